@@ -1,0 +1,1 @@
+"""Record linkage and statistical matching from a small spec."""

@@ -1,0 +1,1 @@
+"""Field types, comparators and functions, each defined once."""

@@ -1,0 +1,1 @@
+"""A `Spec` to named SQL steps. Runs nothing."""

@@ -1,0 +1,81 @@
+"""A named piece of SQL, and the one way to render it. Python decides and quotes; templates lay out."""
+
+from __future__ import annotations
+
+import math
+import re
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+
+@dataclass(frozen=True)
+class Step:
+    """One file of `sql/`. The engine numbers steps as it runs them."""
+
+    name: str
+    title: str
+    body: str  # one or more statements, each ending in a semicolon
+
+    def text(self, number: int, spec_name: str) -> str:
+        origin = f"Generated from {comment(spec_name)}; edit the spec, not this file."
+        return f"-- Step {number}: {comment(self.title)}. {origin}\n{self.body.strip()}\n"
+
+
+def comment(text: object) -> str:
+    """Text that cannot leave its `--` comment: one line, with no final backslash to continue it."""
+    return re.sub(r"[\s\x00-\x1f\\]+", " ", str(text)).strip()
+
+
+class Dialect:
+    """The macros of `templates/dialects/NAME.sql.j2`, which templates reach as `d`, and quoting."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._environment = jinja2.Environment(
+            loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            auto_reload=False,
+        )
+        self._environment.filters.update(name=self.identifier, literal=self.literal, comment=comment)
+        self.macros: Any = self._environment.get_template(f"dialects/{name}.sql.j2").module
+        self._environment.globals["d"] = self.macros
+        self._compile = cache(self._environment.from_string)
+
+    def identifier(self, name: str) -> str:
+        return str(self.macros.identifier(name))
+
+    def literal(self, value: str | int | float | bool | None) -> str:
+        if value is None:
+            return "NULL"
+        if isinstance(value, bool):
+            return "TRUE" if value else "FALSE"
+        if isinstance(value, str):
+            return str(self.macros.string(value))
+        if isinstance(value, int):
+            return str(value)
+        if not math.isfinite(value):
+            return f"CAST('{'-' if value < 0 else ''}Infinity' AS DOUBLE)"
+        # Without an exponent both engines would read an exact decimal.
+        digits = repr(float(value))
+        return digits if "e" in digits else f"{digits}e0"
+
+    def snippet(self, template: str, /, **values: Any) -> str:
+        """Render one of the catalogue's inline templates. Never pass a user's text as `template`."""
+        return self._compile(template).render(**values).strip()
+
+    def render(self, template: str, /, **values: Any) -> str:
+        return self._environment.get_template(f"{template}.sql.j2").render(**values).strip()
+
+    def step(self, template: str, title: str, /, **values: Any) -> Step:
+        return Step(template.rpartition("/")[2], title, self.render(template, **values))
+
+
+@cache
+def dialect(name: str) -> Dialect:
+    return Dialect(name)

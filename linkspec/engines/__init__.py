@@ -1,0 +1,1 @@
+"""Run steps and return arrays. Knows no statistics."""

@@ -1,0 +1,71 @@
+"""What a job needs from an engine: run steps, return arrays, write tables. No statistics."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from numpy.typing import NDArray
+
+from linkspec.compiler.steps import Dialect, Step
+
+Columns = dict[str, NDArray[Any]]
+TableFormat = Literal["csv", "parquet"]
+
+
+class Engine(ABC):
+    """`folder` is the output folder being built. Relative paths in SQL start there."""
+
+    dialect: Dialect
+
+    def __init__(self, folder: Path, spec_name: str, on_step: Callable[[str], None]) -> None:
+        self.folder = folder
+        self.steps: list[Step] = []
+        self._spec_name = spec_name
+        self._on_step = on_step
+
+    def run(self, step: Step) -> None:
+        """Write the step to `sql/`, and run that same text."""
+        self._on_step(step.title)
+        self.execute(self.record(step))
+
+    def record(self, step: Step) -> str:
+        """Write the step to `sql/` under the next number, without running it."""
+        self.steps.append(step)
+        text = step.text(len(self.steps), self._spec_name)
+        path = self.folder / "sql" / f"{len(self.steps):02d}_{step.name}.sql"
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(text, encoding="utf-8", newline="\n")
+        return text
+
+    def read(self, table: str, *order: str) -> Columns:
+        """A table or view that a step has made, as arrays; masked where a column has nulls."""
+        return self.fetch(self._select(table, order))
+
+    def rows(self, table: str, *order: str) -> list[dict[str, Any]]:
+        """A small table or view, as plain Python values."""
+        columns = {name: values.tolist() for name, values in self.read(table, *order).items()}
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+    def _select(self, table: str, order: tuple[str, ...]) -> str:
+        quote = self.dialect.identifier
+        return self.dialect.render("select", table=quote(table), order=[quote(name) for name in order])
+
+    @abstractmethod
+    def execute(self, sql: str) -> None: ...
+
+    @abstractmethod
+    def fetch(self, query: str) -> Columns: ...
+
+    @abstractmethod
+    def store(self, path: str, columns: Mapping[str, NDArray[Any]]) -> None:
+        """Write arrays as Parquet, under `folder`, for a later step to read."""
+
+    @abstractmethod
+    def export(self, table: str, stem: str, format: TableFormat) -> None:
+        """Write a table or view, in its own order, as `stem.csv` or `stem.parquet` under `folder`."""
+
+    @abstractmethod
+    def close(self) -> None: ...

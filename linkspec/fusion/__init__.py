@@ -1,0 +1,1 @@
+"""Networks, their join, bounds and imputation. Arrays in, arrays out."""

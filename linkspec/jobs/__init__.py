@@ -1,0 +1,1 @@
+"""The functions that call the stages in order."""

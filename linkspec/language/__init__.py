@@ -1,0 +1,1 @@
+"""Spec text to a checked, frozen `Spec`, with diagnostics. Knows no SQL."""

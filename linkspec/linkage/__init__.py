@@ -1,0 +1,1 @@
+"""Model, rule, blocking, assignment and clusters. Arrays in, arrays out."""
