@@ -1,0 +1,99 @@
+"""Checks on the literal arguments of functions. Each gives a message, or None where all is well."""
+
+from __future__ import annotations
+
+import re
+import warnings
+from itertools import pairwise
+from typing import Any
+
+from linkspec.catalogue.date_formats import parse_format
+from linkspec.language.expressions import Constant, Expr
+
+_LONGEST = 1_000_000
+
+
+def _literals(arguments: tuple[Expr, ...]) -> list[Any]:
+    return [argument.value if isinstance(argument, Constant) else None for argument in arguments[1:]]
+
+
+def _whole(value: object, lowest: int, highest: int) -> bool:
+    return isinstance(value, int | float) and lowest <= value <= highest and value == int(value)
+
+
+def counts(arguments: tuple[Expr, ...]) -> str | None:
+    if all(_whole(value, 1, _LONGEST) for value in _literals(arguments)):
+        return None
+    return f"a count or position must be a whole number from 1 to {_LONGEST:,}"
+
+
+def split(arguments: tuple[Expr, ...]) -> str | None:
+    return counts(arguments[1:]) if _literals(arguments)[0] else "the separator cannot be empty"
+
+
+def places(arguments: tuple[Expr, ...]) -> str | None:
+    if all(_whole(value, -15, 15) for value in _literals(arguments)):
+        return None
+    return "the places must be a whole number from -15 to 15"
+
+
+def cuts(arguments: tuple[Expr, ...]) -> str | None:
+    values = _literals(arguments)
+    if None not in values and all(low < high for low, high in pairwise(values)):
+        return None
+    return "each cut must be a number, and larger than the one before"
+
+
+def grid(arguments: tuple[Expr, ...]) -> str | None:
+    (degrees,) = _literals(arguments)
+    return None if degrees and 1e-6 <= degrees <= 180 else "the grid must be from 0.000001 to 180 degrees"
+
+
+def date_formats(arguments: tuple[Expr, ...]) -> str | None:
+    try:
+        for text in _literals(arguments):
+            parse_format(text or "")
+    except ValueError as error:
+        return str(error)
+    return None
+
+
+# The pieces of a regular expression that RE2 and Java read alike.
+_ESCAPE = r"\\(?:[dDwWsStnr]|x[0-9a-fA-F]{2}|[pP]\{(?:L[lu]?|M|Nd?|P|S|Z)\}|[ -/:-@\[-`{-~])"
+_PIECE = re.compile(
+    rf"(?P<repeat>(?:[*+?]|\{{(?P<least>[0-9]+)(?:,(?P<most>[0-9]*))?\}})\??)(?![+])"
+    rf"|\[\^?(?:{_ESCAPE}|(?!&&)[^\\\[\]])+\]|{_ESCAPE}|\\[bB]|\(\?:|^\(\?i\)|\((?!\?)|[^\\\[(*+?{{]"
+)
+_MOST_REPEATS = 1000
+_LONGEST_REGEX = 1000
+
+
+def regex(arguments: tuple[Expr, ...]) -> str | None:
+    (pattern,) = _literals(arguments)
+    if not pattern or len(pattern) > _LONGEST_REGEX:
+        return f"a regular expression must have 1 to {_LONGEST_REGEX:,} characters"
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            re.compile(re.sub(r"(\\\\)|\\[pP]\{\w+\}", lambda found: found[1] or r"\w", pattern))
+    except (re.error, OverflowError, RecursionError) as error:
+        return f"this is not a regular expression: {error}"
+    # Nested counts multiply, so each open group holds the largest product inside it.
+    position, groups, last = 0, [1], 1
+    while position < len(pattern):
+        piece = _PIECE.match(pattern, position)
+        if piece is None:
+            return (
+                f"`{pattern[position : position + 4]}` is not read alike by every engine: leave out "
+                "look-arounds, back-references, named groups and nested classes, and put `\\` before a "
+                "literal `{` or `[`"
+            )
+        if piece["repeat"]:
+            last *= int(piece["most"] or piece["least"] or 1) or 1
+        else:
+            last = groups.pop() if piece[0] == ")" else 1
+            groups += [1] if piece[0] in ("(", "(?:") else []
+        groups[-1] = max(groups[-1], last)
+        if last > _MOST_REPEATS:
+            return f"a regular expression can repeat a part at most {_MOST_REPEATS:,} times"
+        position = piece.end()
+    return None
