@@ -8,9 +8,10 @@ from itertools import pairwise
 from typing import Any
 
 from linkspec.catalogue.date_formats import parse_format
-from linkspec.language.expressions import Constant, Expr
+from linkspec.language.expressions import Call, Constant, Expr, walk
 
 _LONGEST = 1_000_000
+MOST_GROWTH = 1000  # how many times longer replacements may make a text
 
 
 def _literals(arguments: tuple[Expr, ...]) -> list[Any]:
@@ -29,6 +30,26 @@ def counts(arguments: tuple[Expr, ...]) -> str | None:
 
 def split(arguments: tuple[Expr, ...]) -> str | None:
     return counts(arguments[1:]) if _literals(arguments)[0] else "the separator cannot be empty"
+
+
+def replacement(arguments: tuple[Expr, ...]) -> str | None:
+    if _growth(Call("text", "replace", arguments)) <= MOST_GROWTH:
+        return None
+    return f"these replacements could make a text over {MOST_GROWTH:,} times as long"
+
+
+def _growth(expr: Expr) -> float:
+    """A bound on how much nested replacements lengthen a text.
+
+    A replacement feeds on an earlier one only if that one writes a character that it looks for.
+    """
+    calls = [node for node in walk(expr) if isinstance(node, Call) and node.function == "replace"]
+    grown: list[tuple[str, float]] = []
+    for call in reversed(calls):
+        old, new = _literals(call.arguments)
+        fed = [growth for text, growth in grown if old is None or not set(old).isdisjoint(text)]
+        grown.append((new or "", max([1, *fed]) * max(1, len(new or "") / len(old or " "))))
+    return max(growth for _, growth in grown)
 
 
 def places(arguments: tuple[Expr, ...]) -> str | None:
@@ -66,6 +87,10 @@ _PIECE = re.compile(
 )
 _MOST_REPEATS = 1000
 _LONGEST_REGEX = 1000
+
+
+def has_group(pattern: str) -> bool:
+    return any(piece[0] == "(" for piece in _PIECE.finditer(pattern))
 
 
 def regex(arguments: tuple[Expr, ...]) -> str | None:

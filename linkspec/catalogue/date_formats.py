@@ -11,10 +11,9 @@ from dataclasses import dataclass
 # A two-digit year is the one in the hundred years from this, unless the format says `%y(1920)`.
 FIRST_YEAR = 1927
 
-MONTHS = (
-    "january", "february", "march", "april", "may", "june",
-    "july", "august", "september", "october", "november", "december",
-)  # fmt: skip
+MONTH_NAME = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+# Any date may end in a time of day, or in the `.0` of a number.
+_TIME = r"(?:(?:t|:|,? +|,? at )[0-9]{1,2}:[0-9]{2}.*|t[0-9]{4,6}z?|\.0)?"
 
 _PARTS = {"Y": "year", "y": "year", "m": "month", "b": "month", "B": "month", "d": "day", "e": "day"}
 _NUMERIC = frozenset("YymdeHIMS")
@@ -34,11 +33,18 @@ class DateFormat:
     first_year: int | None = None  # for a year of two digits
     serial: bool = False  # a spreadsheet's count of days
 
+    @property
+    def whole_pattern(self) -> str:
+        return f"^{self.pattern}{_TIME}$"
+
+
+ISO = DateFormat("([0-9]{4})-([0-9]{2})-([0-9]{2})", ("year", "month", "day"))
+
 
 def parse_format(text: str) -> DateFormat:
     """Raises ValueError with a message for the spec's author."""
     if text == "excel":
-        return DateFormat("", (), serial=True)
+        return DateFormat("[0-9]{2,6}(?:[.,][0-9]+)?", (), serial=True)
     tokens = _TOKEN.findall(text.strip())
     codes = [token.replace("-", "")[1:2] if token[0] == "%" else None for token in tokens]
     pieces, groups, first_year = [], [], None
@@ -58,12 +64,12 @@ def parse_format(text: str) -> DateFormat:
             filter(None, codes[max(index - 1, 0) : index] + codes[index + 1 : index + 2])
         )
         width = "{4}" if code == "Y" else "{2}" if packed or code == "y" else "{1,2}"
-        piece = "[a-z]+" if code in "bB" else f"[0-9]{width}"
+        piece = f"[0-9]{width}"
         if code == "y":
             first_year = int(token[3:7] or FIRST_YEAR)
         if code in _PARTS:
             groups.append(_PARTS[code])
-        pieces.append(f"({piece})" if code in _PARTS else piece)
+        pieces.append(MONTH_NAME if code in "bB" else f"({piece})" if code in _PARTS else piece)
     if "year" not in groups:
         raise ValueError(f'the date format "{text}" has no year; write it as in "%d/%m/%Y"')
     if len(set(groups)) < len(groups):

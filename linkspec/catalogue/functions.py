@@ -66,12 +66,12 @@ _TEXT = (
     ),
     Function(
         "replace", ("text", "text", "text"), 3, "text", "x, old, new", "`x` with each `old` changed to `new`.",
-        "nullif(replace({{ a | join(', ') }}), '')",
+        "nullif(replace({{ a | join(', ') }}), '')", constant=(2,), check=arguments.replacement,
     ),
     Function(
         "extract", ("text", "text"), 2, "text", "x, regex",
         "The first match of a regular expression, or of its first group if it has one.",
-        _macro("extract(x, v[1])"), constant=(1,), check=arguments.regex,
+        _macro("extract(x, v[1], has_group(v[1]))"), constant=(1,), check=arguments.regex,
     ),
     Function(
         "digits", ("text",), 1, "text", "x", "The digits 0 to 9 in `x`.",

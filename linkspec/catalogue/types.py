@@ -78,7 +78,7 @@ TYPES: dict[str, FieldType] = {
             False,
             "A label, kept as typed but trimmed. Linkage compares labels in any case.",
             _cleaning("label"),
-            match="lower({{ x }})",
+            match=_cleaning("label_match"),
         ),
         FieldType(
             "number",
