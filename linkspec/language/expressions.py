@@ -96,17 +96,19 @@ class Test(Expr):
     other: str | None = None  # the second field of `swapped with`
 
 
+def children(expr: Expr) -> list[Expr]:
+    if isinstance(expr, RawSql):
+        return [meaning for _, meaning in expr.names]
+    parts = [getattr(expr, part.name) for part in fields(expr)]
+    flat = [child for part in parts for child in (part if isinstance(part, tuple) else (part,))]
+    return [child for child in flat if isinstance(child, Expr)]
+
+
 def walk(expr: Expr) -> Iterator[Expr]:
     """`expr` and every expression below it, parents first."""
     yield expr
-    if isinstance(expr, RawSql):
-        children = [meaning for _, meaning in expr.names]
-    else:
-        parts = [getattr(expr, part.name) for part in fields(expr)]
-        children = [child for part in parts for child in (part if isinstance(part, tuple) else (part,))]
-    for child in children:
-        if isinstance(child, Expr):
-            yield from walk(child)
+    for child in children(expr):
+        yield from walk(child)
 
 
 def columns_in(expr: Expr) -> tuple[str, ...]:
