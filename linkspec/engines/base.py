@@ -3,16 +3,33 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from numpy.typing import NDArray
 
 from linkspec.compiler.steps import Dialect, Step
+from linkspec.errors import LinkspecError
+
+if TYPE_CHECKING:
+    import pyarrow
 
 Columns = dict[str, NDArray[Any]]
 TableFormat = Literal["csv", "parquet"]
+
+
+def as_rows(columns: Columns) -> list[dict[str, Any]]:
+    lists = [values.tolist() for values in columns.values()]
+    return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
+
+
+class EngineError(LinkspecError):
+    """The engine refused a step. `detail` is all that it said."""
+
+    def __init__(self, message: str, detail: str) -> None:
+        super().__init__(message)
+        self.detail = detail
 
 
 class Engine(ABC):
@@ -31,11 +48,22 @@ class Engine(ABC):
         self._on_step(step.title)
         self.execute(self.record(step))
 
+    def run_together(self, steps: Sequence[Step]) -> None:
+        """Run steps that do not depend on each other; an engine may do so side by side."""
+        for step in steps:
+            self.run(step)
+
+    def withdraw(self, count: int) -> None:
+        """Forget all but the first `count` steps, so that `sql/` holds none that failed."""
+        while len(self.steps) > count:
+            self._last_step_path().unlink()
+            self.steps.pop()
+
     def record(self, step: Step) -> str:
         """Write the step to `sql/` under the next number, without running it."""
         self.steps.append(step)
         text = step.text(len(self.steps), self._spec_name)
-        path = self.folder / "sql" / f"{len(self.steps):02d}_{step.name}.sql"
+        path = self._last_step_path()
         path.parent.mkdir(exist_ok=True)
         path.write_text(text, encoding="utf-8", newline="\n")
         return text
@@ -46,8 +74,10 @@ class Engine(ABC):
 
     def rows(self, table: str, *order: str) -> list[dict[str, Any]]:
         """A small table or view, as plain Python values."""
-        columns = {name: values.tolist() for name, values in self.read(table, *order).items()}
-        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+        return as_rows(self.read(table, *order))
+
+    def _last_step_path(self) -> Path:
+        return self.folder / "sql" / f"{len(self.steps):02d}_{self.steps[-1].name}.sql"
 
     def _select(self, table: str, order: tuple[str, ...]) -> str:
         quote = self.dialect.identifier
@@ -58,6 +88,10 @@ class Engine(ABC):
 
     @abstractmethod
     def fetch(self, query: str) -> Columns: ...
+
+    @abstractmethod
+    def arrow(self, table: str, *order: str) -> pyarrow.Table:
+        """A table or view as an Arrow table, which outlives the engine."""
 
     @abstractmethod
     def store(self, path: str, columns: Mapping[str, NDArray[Any]]) -> None:

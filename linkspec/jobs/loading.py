@@ -1,0 +1,141 @@
+"""Reading sources into the engine, and making sure that no record was lost or misnamed on the way."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Sequence
+from concurrent.futures import Executor, Future
+from pathlib import Path
+from typing import Any
+
+from linkspec.compiler.load import file_stem, load_step, raw_table, read_columns
+from linkspec.compiler.steps import Step
+from linkspec.engines.base import Engine, EngineError, as_rows
+from linkspec.errors import InputError
+from linkspec.language.spec import Spec
+from linkspec.output.manifest import sha256
+from linkspec.sources.delimited import Delimited, Lines
+from linkspec.sources.desk import Desk
+from linkspec.sources.opening import OpenSource, reading
+from linkspec.sources.parts import printable
+from linkspec.sources.text import TextPart
+
+
+class Load:
+    """One source on its way in. Its files are hashed, and their lines counted, while the engine reads."""
+
+    def __init__(
+        self, spec: Spec, source: OpenSource, engine: Engine, desk: Desk, background: Executor
+    ) -> None:
+        self.name = source.name
+        self._spec, self._source, self._engine, self._desk = spec, source, engine, desk
+        self._background = background
+        self._prepare()
+        files = source.files or [desk.folder / path for scan in self._scans for path in scan.paths]
+        self._sha256 = background.submit(_sha256, files)
+
+    def _prepare(self) -> None:
+        wanted = read_columns(self._spec, self.name)
+        self._scans = self._source.scans(wanted, self._desk, file_stem(self._spec, self.name))
+        self._lines: dict[Delimited, Future[Lines]] = {
+            part: self._background.submit(part.lines)
+            for part in self._source.parts
+            if isinstance(part, Delimited)
+        }
+
+    @property
+    def step(self) -> Step:
+        return load_step(self._engine.dialect, self._spec, self.name, self._scans)
+
+    @property
+    def numbers(self) -> frozenset[str]:
+        """The columns that were stored as numbers, whose spelling is therefore not in doubt."""
+        return frozenset().union(*(scan.numbers for scan in self._scans))
+
+    def run_with_care(self) -> None:
+        """What DuckDB refuses in place goes by way of a copy, which mends it or says what is wrong."""
+        done = len(self._engine.steps)
+        try:
+            self._engine.run(self.step)
+        except EngineError:
+            parts = [part for part in self._source.parts if isinstance(part, TextPart) and part.in_place]
+            if not parts:
+                raise
+            self._engine.withdraw(done)
+            for part in parts:
+                with reading(part.label):
+                    part.give_up_in_place()
+            self._prepare()
+            self._engine.run(self.step)
+
+    def check(self) -> dict[str, Any]:
+        """What summary.json says of this input."""
+        id = self._spec.sources[self.name].id
+        [counts] = self._ask("load/count", id=id)
+        with reading(self._source.written or self.name):
+            empty_rows = self._empty_rows(counts["records"])
+            digest = self._sha256.result()
+        if counts["ids"] < counts["records"]:
+            raise self._bad_ids(counts)
+        facts = {
+            "path": self._source.written,
+            "sha256": digest,
+            "rows": counts["records"],
+            "empty_rows": empty_rows,
+        }
+        if len(self._source.files) > 1:
+            facts["files"] = len(self._source.files)
+        if encodings := sorted({part.encoding for part in self._source.parts if part.encoding}):
+            facts["encoding"] = ", ".join(encodings)
+        return facts
+
+    def _empty_rows(self, records: int) -> int:
+        """Each line of a CSV file is a record, part of a record, or empty."""
+        left_out = sum(part.empty_rows for part in self._source.parts)
+        lines = {part: future.result() for part, future in self._lines.items()}
+        spare = sum(found.count for found in lines.values()) - records
+        if spare != sum(found.blank_at_end for found in lines.values()):
+            spare -= sum(part.breaks_in_values(self._desk) for part, found in lines.items() if found.quoted)
+        return left_out + (max(spare, 0) if len(lines) == len(self._source.parts) else 0)
+
+    def _bad_ids(self, counts: dict[str, Any]) -> InputError:
+        found = self._ask("load/bad_ids")
+        where = f"the id `{self._spec.sources[self.name].id}` of source `{self.name}`"
+        fix = "give each record an id of its own, or leave out `id` to number the records"
+        if found[0]["id"] is None:
+            others = found[0]["times"] - 1
+            more = f" and {others:,} more" if others else ""
+            return InputError(f"{where} is missing in record {found[0]['first_row']:,}{more}", fix)
+        shown = "; ".join(
+            f"`{printable(bad['id'])}` is in records {bad['first_row']:,} and {bad['last_row']:,}"
+            + (f" and {bad['times'] - 2:,} more" if bad["times"] > 2 else "")
+            for bad in found
+        )
+        return InputError(
+            f"{where} repeats ({counts['ids']:,} ids for {counts['records']:,} records): {shown}", fix
+        )
+
+    def _ask(self, template: str, **values: Any) -> list[dict[str, Any]]:
+        query = self._engine.dialect.render(template, table=raw_table(self.name), **values)
+        return as_rows(self._engine.fetch(query))
+
+
+def run_loads(engine: Engine, loads: Sequence[Load]) -> None:
+    """Numbering a file's rows takes one thread, so sources are read side by side."""
+    done = len(engine.steps)
+    if len(loads) > 1:
+        try:
+            engine.run_together([load.step for load in loads])
+            return
+        except EngineError:
+            engine.withdraw(done)
+    for load in loads:
+        load.run_with_care()
+
+
+def _sha256(files: Sequence[Path]) -> str:
+    """Of the file; for several, of their hashes, each on a line."""
+    digests = [sha256(file) for file in files]
+    if len(digests) == 1:
+        return digests[0]
+    return hashlib.sha256("".join(f"{digest}\n" for digest in digests).encode()).hexdigest()

@@ -1,0 +1,209 @@
+"""All that a job works with: its spec, its sources, an engine, and the folder that it is writing."""
+
+from __future__ import annotations
+
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from pathlib import Path
+from types import MappingProxyType, TracebackType
+from typing import TYPE_CHECKING, Any, Self
+
+from linkspec.engines.resources import Resources
+from linkspec.errors import InputError, LinkspecError
+from linkspec.language.loader import load_spec, read_spec_text
+from linkspec.language.spec import Location, Spec
+from linkspec.output.folder import OutputFolder
+from linkspec.output.manifest import LOG
+from linkspec.output.scratch import Scratch, disk_full, is_disk_full
+from linkspec.output.swap import uninterrupted
+from linkspec.sources.desk import Desk
+from linkspec.sources.opening import OpenSource, open_source
+from linkspec.sources.parts import listed
+
+if TYPE_CHECKING:
+    from linkspec.engines.base import Engine
+
+_NONE: Mapping[str, Any] = MappingProxyType({})
+
+
+def check_spec(spec: Path | str, sources: Mapping[str, Any] = _NONE) -> Spec:
+    """The checked spec. Only the heads of its files are read."""
+    with Workspace(spec, sources=sources, out=None) as workspace:
+        return workspace.spec
+
+
+class Workspace:
+    """A context manager. Nothing reaches `out` until `publish`, and nothing else outlives the block.
+
+    A `Path` names a spec, and a `str` is its text. `sources` gives a path or data frame to read in place
+    of a source's own. `keep` names other inputs, which SQL may read and no run may overwrite.
+    """
+
+    spec: Spec
+
+    def __init__(
+        self,
+        spec_path_or_text: Path | str,
+        *,
+        sources: Mapping[str, Any] = _NONE,
+        out: Path | None,
+        engine: str = "duckdb",
+        threads: int | None = None,
+        memory_limit: str | None = None,
+        on_step: Callable[[str], None] = lambda title: None,
+        keep: Sequence[Path] = (),
+    ) -> None:
+        if engine != "duckdb":
+            raise LinkspecError(f"there is no engine called `{engine}`", "use duckdb")
+        self.out = out
+        self.inputs: dict[str, dict[str, Any]] = {}
+        self.spellings: dict[str, Any] = {}
+        self._given = spec_path_or_text
+        self._stand_ins = sources
+        self._threads, self._memory_limit = threads, memory_limit
+        self._on_step = on_step
+        self._keep = [Path(path).absolute() for path in keep]
+        self._desk = Desk(lambda: self.folder, Resources.checked(threads, memory_limit))
+        self._sources: dict[str, OpenSource] = {}
+        self._output: OutputFolder | None = None
+        self._cleanup, self._signals = ExitStack(), ExitStack()
+        self._started = time.perf_counter()
+        self._log: list[str] = []
+
+    def __enter__(self) -> Self:
+        try:
+            self._signals.enter_context(_exit_on_sigterm())
+            self._cleanup.callback(self._desk.clear)
+            self.spec = self._read_spec()
+            if self.out is not None:
+                spec_file = [] if isinstance(self._given, str) else [self._given]
+                self._output = OutputFolder(Path(self.out), [*spec_file, *self._readable()])
+                self._cleanup.callback(self._output.close)
+                self.claim(LOG)
+        except BaseException as error:
+            self.__exit__(type(error), error, None)
+            raise
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        with self._signals, uninterrupted():
+            self._cleanup.close()
+        if is_disk_full(error):
+            raise disk_full("finish") from None
+
+    @cached_property
+    def folder(self) -> Path:
+        """Where the job writes. It becomes `out`."""
+        if self._output:
+            return self._output.staging
+        scratch = Scratch()
+        self._cleanup.callback(scratch.remove)
+        (scratch.path / "out").mkdir()
+        return scratch.path / "out"
+
+    @cached_property
+    def engine(self) -> Engine:
+        from linkspec.engines.duckdb_engine import DuckDBEngine
+
+        engine = DuckDBEngine(
+            self.folder,
+            self.spec.name,
+            self._step_begins,
+            readable=self._readable(),
+            threads=self._threads,
+            memory_limit=self._memory_limit,
+        )
+        self._cleanup.callback(engine.close)
+        return engine
+
+    def claim(self, *names: str) -> None:
+        """Refuse now, before any heavy work, if `publish` could not write files of these names."""
+        if self._output:
+            self._output.claim(names)
+
+    def load(self, source_names: Iterable[str]) -> None:
+        """Leave a table `raw_<source>` for each source that has not been loaded yet."""
+        from linkspec.jobs.loading import Load, run_loads
+        from linkspec.jobs.spellings import settle_spellings
+
+        names = [name for name in dict.fromkeys(source_names) if name not in self.inputs]
+        if not names:
+            return
+        with ThreadPoolExecutor(1) as background:
+            loads = [
+                Load(self.spec, self._sources[name], self.engine, self._desk, background) for name in names
+            ]
+            run_loads(self.engine, loads)
+            for load in loads:
+                self.inputs[load.name] = facts = load.check()
+                self.log(
+                    f"source {load.name}: " + ", ".join(f"{key} {value}" for key, value in facts.items())
+                )
+        self._desk.clear()
+        for load in loads:
+            del self._sources[load.name]  # A workbook is held in memory.
+            self.spellings[load.name] = settle_spellings(self.engine, self.spec, load.name, load.numbers)
+
+    def log(self, line: str) -> None:
+        """A line of run.log, after the seconds since the start."""
+        self._log.append(f"{time.perf_counter() - self._started:8.3f}  {line}\n")
+
+    def publish(self) -> None:
+        """Make `folder` the new `out`, whole. Tables can still be read, but not views of its files."""
+        self.log("done")
+        (self.folder / LOG).write_text("".join(self._log), encoding="utf-8", errors="replace")
+        if self._output:
+            self._output.publish()
+
+    def _step_begins(self, title: str) -> None:
+        self.log(title)
+        self._on_step(title)
+
+    def _readable(self) -> list[Path]:
+        return [*self._keep, *(file for source in self._sources.values() for file in source.files)]
+
+    def _read_spec(self) -> Spec:
+        if isinstance(self._given, str):
+            text, name, folder = self._given, "<spec>", Path.cwd()
+        else:
+            text, name, folder = read_spec_text(self._given), self._given.name, self._given.absolute().parent
+
+        def columns_of(location: Location) -> Sequence[str]:
+            if location.name not in self._sources:
+                stand_in = self._stand_ins.get(location.name)
+                self._sources[location.name] = open_source(location, folder, stand_in, self._desk)
+            return self._sources[location.name].columns
+
+        spec = load_spec(text, name, folder, columns_of)
+        for source in spec.sources.values():
+            columns_of(source.location)
+        if unknown := [name for name in self._stand_ins if name not in spec.sources]:
+            has = f"it has {listed(list(spec.sources))}" if spec.sources else "it has none"
+            raise InputError(f"{name} has no source called `{unknown[0]}`; {has}")
+        return spec
+
+
+@contextmanager
+def _exit_on_sigterm() -> Iterator[None]:
+    """Left alone, SIGTERM or a closed terminal would end the process with its temporary files in place."""
+    in_main = threading.current_thread() is threading.main_thread()
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if in_main and hasattr(signal, name)]
+    numbers = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
+
+    def leave(number: int, _: object) -> None:
+        raise SystemExit(128 + number)
+
+    for number in numbers:
+        signal.signal(number, leave)
+    try:
+        yield
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)

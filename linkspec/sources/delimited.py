@@ -1,0 +1,137 @@
+"""CSV and its kin. DuckDB finds the separator; the read is then strict, and every line is accounted for."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import duckdb
+
+from linkspec.engines.duckdb_connection import exact_pattern
+from linkspec.errors import InputError
+from linkspec.output import manifest
+from linkspec.output.csv_text import as_written
+from linkspec.sources.desk import Desk
+from linkspec.sources.parts import HEADER_ROWS, Scan, header_row, printable
+from linkspec.sources.text import CHUNK, TextPart, open_bytes
+
+_OWN_HEADERS = (["left_source", "left_id", "right_source"], ["source", "id", "cluster_id"])
+
+
+@dataclass(frozen=True)
+class Lines:
+    """Of a file, below its header."""
+
+    count: int
+    blank_at_end: int
+    quoted: bool
+
+
+class Delimited(TextPart):
+    def __init__(self, path: Path, label: str, encoding: str | None, desk: Desk) -> None:
+        super().__init__(path, label, encoding)
+        head = self.head()
+        self._separator, self._quote, self._escape = _sniff(head, desk)
+        reader = csv.reader(
+            io.StringIO(head[: csv.field_size_limit()]),
+            delimiter=self._separator,
+            quotechar=self._quote,
+            skipinitialspace=True,
+        )
+        rows = [(row, reader.line_num) for row in islice(reader, HEADER_ROWS)]
+        place = header_row([row for row, _ in rows])
+        if place is None:
+            raise InputError(f"{label} is empty: it has not even a header")
+        self._titles = place
+        self.header, self._header_ends = rows[place]
+        self._guarded = self.header[:3] in _OWN_HEADERS or path.name in manifest.read(path.parent)
+        if self._guarded:
+            self.header = [as_written(name) for name in self.header]
+        if b"\n" not in self._head:
+            self.in_place = False  # Lines are counted by their line feeds.
+
+    def text_scan(self, wanted: Mapping[str, int], desk: Desk) -> Scan:
+        path, compression = self.readable(desk)
+        stored = self.columns
+        if len({name.lower() for name in stored}) < len(stored):
+            stored = [f"{name} ({place})" for place, name in enumerate(stored, 1)]
+        options: dict[str, str | int | bool] = {
+            "header": True,
+            "skip": self._titles,
+            "delim": self._separator,
+            "quote": self._quote,
+            "escape": self._escape,
+            "compression": compression,
+        }
+        names = {name: stored[place] for name, place in wanted.items()}
+        types = dict.fromkeys(stored, "VARCHAR")
+        return Scan("csv", (path,), types, names, options, has_empty_rows=True, guarded=self._guarded)
+
+    def lines(self) -> Lines:
+        import numpy as np
+
+        feeds, quoted, tail = 0, False, b""
+        with open_bytes(self.path if self.in_place or not self._plain else self._plain) as file:
+            while chunk := file.read(CHUNK):
+                # Unlike bytes.count, this lets other threads run.
+                feeds += int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord("\n")))
+                quoted = quoted or self._quote.encode() in chunk
+                tail = chunk
+        ending = tail[len(tail.rstrip()) :].count(b"\n")
+        return Lines(feeds + (not tail.endswith(b"\n")) - self._header_ends, max(ending - 1, 0), quoted)
+
+    def breaks_in_values(self, desk: Desk) -> int:
+        """How many line ends lie inside quotes. It is an error if they lie between records."""
+        [(breaks, joins_records, example)] = desk.query("load/line_breaks", scan=self.text_scan({}, desk))
+        if joins_records:
+            raise InputError(
+                f"a stray quote in {self.label} joins several rows into one, "
+                f"from `{self._quote}{printable(example.rstrip())}`",
+                self._quoting_fix(),
+            )
+        return int(breaks)
+
+    def explain(self, said: str) -> InputError:
+        line = re.search(r"CSV Error on Line: (\d+)", said)
+        where = f"line {line[1]} of {self.label}" if line else self.label
+        text = re.search(r"Original Line: \n*(.*)", said)
+        shown = f": `{printable(text[1])}`" if text else ""
+        if counts := re.search(r"Expected Number of Columns: (\d+) Found: (\d+)", said):
+            expected, found = map(int, counts.groups())
+            if found > expected:
+                return InputError(
+                    f"{where} has more values than the header's {expected}{shown}",
+                    f"put quotes round any value that holds `{printable(self._separator)}`",
+                )
+            return InputError(
+                f"{where} has {found} of the header's {expected} values{shown}",
+                "complete the row, or remove it if it is a note or a total",
+            )
+        if "Maximum line size" in said:
+            return InputError(f"{where} is over 2 MB long, or opens a quote that never closes")
+        return InputError(
+            f"{where} has a quote that does not close where its value ends{shown}", self._quoting_fix()
+        )
+
+    def _quoting_fix(self) -> str:
+        return 'put quotes round the whole value, and double each quote inside it: """Bud"" Abbott"'
+
+
+def _sniff(head: str, desk: Desk) -> tuple[str, str, str]:
+    """The separator, the quote and its escape."""
+    if hint := re.match(r'"?sep=([^\w\n"])"?\n', head):  # Excel's convention
+        return hint[1], '"', '"'
+    sample = desk.temporary()
+    sample.write_text("".join(islice(io.StringIO(head), 2 * HEADER_ROWS)), encoding="utf-8", newline="\n")
+    try:
+        [(separator, quote, escape)] = desk.query("load/sniff", path=exact_pattern(sample))
+    except duckdb.InvalidInputException:
+        separator, quote, escape = ",", '"', '"'  # The strict read will say what is wrong, and where.
+    # The sample may happen to have no quotes, or a name such as 't Hooft.
+    quote = "'" if quote == "'" and head.startswith("'") else '"'
+    return separator[0], quote, "\\" if escape == "\\" else quote

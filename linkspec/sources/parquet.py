@@ -1,0 +1,48 @@
+"""Parquet files, read in place, and the Parquet copies of everything that DuckDB cannot read."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from linkspec.engines.duckdb_connection import exact_pattern
+from linkspec.sources.desk import Desk
+from linkspec.sources.parts import Part, Scan
+
+
+class Parquet(Part):
+    def __init__(self, path: Path, label: str, desk: Desk) -> None:
+        self.path, self.label = path, label
+        self._types = _types(path, desk)
+        self.header = list(self._types)
+
+    def scan(self, wanted: Mapping[str, int], desk: Desk, copy: str) -> Scan:
+        names = {name: self.header[place] for name, place in wanted.items()}
+        if any(self._types[stored] == "TIMESTAMP WITH TIME ZONE" for stored in names.values()):
+            # Only Arrow knows the column's own zone, and in UTC a midnight there may be the day before.
+            import pyarrow.parquet
+
+            from linkspec.sources.arrow import write_copy
+
+            table = pyarrow.parquet.ParquetFile(self.path).read(list(names.values()))
+            return write_copy({name: table[stored] for name, stored in names.items()}, desk, copy)
+        return _scan(exact_pattern(self.path), self._types, names)
+
+
+def scan_of_copy(copy: str, desk: Desk, numbers: frozenset[str] = frozenset()) -> Scan:
+    types = _types(desk.folder / copy, desk)
+    scan = _scan(copy, types, {name: name for name in types})
+    return replace(scan, numbers=scan.numbers | numbers)
+
+
+def _types(path: Path, desk: Desk) -> dict[str, str]:
+    reader = desk.dialect.render("load/reader", scan=Scan("parquet", (exact_pattern(path),), {}, {}))
+    return dict(desk.query("engine/describe", table=reader))
+
+
+def _scan(path: str, types: Mapping[str, str], names: Mapping[str, str]) -> Scan:
+    is_number = re.compile(r"DOUBLE|FLOAT|DECIMAL|U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?\b").match
+    numbers = frozenset(name for name, stored in names.items() if is_number(types[stored]))
+    return Scan("parquet", (path,), {name: types[name] for name in names.values()}, names, numbers=numbers)
