@@ -18,8 +18,14 @@ _TIME = r"(?:(?:t|:|,? +|,? at )[0-9]{1,2}:[0-9]{2}.*|t[0-9]{4,6}z?|\.0)?"
 _PARTS = {"Y": "year", "y": "year", "m": "month", "b": "month", "B": "month", "d": "day", "e": "day"}
 _NUMERIC = frozenset("YymdeHIMS")
 _SKIPPED = {
-    "a": "[a-z]+", "A": "[a-z]+", "f": "[0-9]+", "p": "[ap]m", "z": "(?:z|[+-][0-9:]+)", "Z": "[a-z]+", "%": "%",
-}  # fmt: skip
+    "a": "[a-z]+",
+    "A": "[a-z]+",
+    "f": "[0-9]+",
+    "p": "[ap]m",
+    "z": "(?:z|[+-][0-9:]+)",
+    "Z": "[a-z]+",
+    "%": "%",
+}
 _TOKEN = re.compile(r"%y\([0-9]{4}\)|%-?.?|\s+|.", re.DOTALL)
 
 

@@ -65,7 +65,8 @@ _TEXT = (
         _macro("concat(a, v)"), repeats=1,
     ),
     Function(
-        "replace", ("text", "text", "text"), 3, "text", "x, old, new", "`x` with each `old` changed to `new`.",
+        "replace", ("text", "text", "text"), 3, "text", "x, old, new",
+        "`x` with each `old` changed to `new`.",
         "nullif(replace({{ a | join(', ') }}), '')", constant=(2,), check=arguments.replacement,
     ),
     Function(
@@ -91,7 +92,7 @@ _TEXT = (
         "The American Soundex code, such as `R163`; `x` itself where it has no Latin letter.",
         _macro("soundex(x)"), reuses=(0,),
     ),
-    Function("words", ("text",), 1, "list", "x", "The list of words, as parted by spaces.", _macro("words(x)")),
+    Function("words", ("text",), 1, "list", "x", "The words, as parted by spaces.", _macro("words(x)")),
     Function(
         "longest_word", ("text",), 1, "text", "x", "The longest word; of equals, the last in sorted order.",
         _macro("longest_word(x)"),

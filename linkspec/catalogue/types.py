@@ -138,7 +138,8 @@ TYPES: dict[str, FieldType] = {
             "list",
             "list",
             False,
-            "Items parted by `;`, `|` or `,`, in brackets or not. Order, repeats, case and accents do not count.",
+            "Items parted by `;`, `|` or `,`, in brackets or not. "
+            "Order, repeats, case and accents do not count.",
             _cleaning("items"),
         ),
         FieldType(

@@ -12,7 +12,7 @@ from linkspec.catalogue.date_formats import ISO, parse_format
 from linkspec.catalogue.functions import FUNCTIONS
 from linkspec.catalogue.types import TYPES
 from linkspec.compiler.spellings import DATE_FORMATS, EVIDENT, NUMBER_PATTERNS, Spelling, Spellings
-from linkspec.compiler.steps import Dialect
+from linkspec.compiler.steps import Dialect, dialect
 from linkspec.language.expressions import (
     Call,
     Clean,
@@ -69,6 +69,8 @@ class Scope:
                 return self._field(expr)
             case Test() if self._test:
                 return self._snippet("({{ x }})", x=self._test(expr))
+            case Clean(kind="text", value=Constant()):
+                return self._constant(Constant("text", _cleaned_literal(expr.type, _literal(expr.value))))
             case Clean():
                 return self._snippet(TYPES[expr.type].clean, x=self.sql(expr.value))
             case Convert():
@@ -233,6 +235,17 @@ class Scope:
     def _macro(self, file: str, macro: str, *arguments: Any) -> str:
         template = "{% import 'values/' ~ file ~ '.sql.j2' as macros %}{{ macros[macro](*arguments) }}"
         return self._snippet(template, file=file, macro=macro, arguments=arguments)
+
+
+def _cleaned_literal(type_name: str, text: str | None) -> Any:
+    """Cleaned now, so that the step shows the value and not the whole of its cleaning."""
+    from linkspec.compiler.lookup import ask
+
+    duckdb = dialect("duckdb")
+    cleaned = duckdb.snippet(
+        TYPES[type_name].clean, x=duckdb.snippet(_CAST, x=duckdb.literal(text), kind="text")
+    )
+    return ask(duckdb.snippet("SELECT {{ x }}", x=cleaned))
 
 
 def _literal(expr: Expr) -> Any:

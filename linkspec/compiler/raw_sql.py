@@ -14,6 +14,7 @@ from typing import Any
 import duckdb
 
 from linkspec.catalogue.arguments import MOST_GROWTH
+from linkspec.compiler.lookup import ask
 from linkspec.compiler.steps import dialect
 from linkspec.errors import LinkspecError
 from linkspec.language.expressions import Kind, RawSql
@@ -24,8 +25,8 @@ LONGEST = 2000  # characters
 DEEPEST = 50
 
 _FUNCTIONS = """
-    abs acos asin atan atan2 cbrt ceil ceiling cos degrees exp floor ln log log10 log2 mod pi pow power radians
-    round sign sin sqrt tan trunc greatest least nullif ifnull if
+    abs acos asin atan atan2 cbrt ceil ceiling cos degrees exp floor ln log log10 log2 mod pi pow power
+    radians round sign sin sqrt tan trunc greatest least nullif ifnull if
     ascii char_length character_length chr concat concat_ws contains ends_with instr lcase left len length
     lower lpad ltrim md5 nfc_normalize position prefix regexp_extract regexp_full_match regexp_matches
     regexp_replace regexp_split_to_array replace reverse right rpad rtrim sha256 split split_part starts_with
@@ -63,13 +64,19 @@ _KINDS: dict[str, Kind] = {
 }
 # The argument, from 0, that says how much longer the function can make a text.
 _LENGTHENING = {
-    "replace": 2, "regexp_replace": 2, "lpad": 1, "rpad": 1, "array_to_string": 1, "concat_ws": 0, "strftime": 1,
-}  # fmt: skip
+    "replace": 2,
+    "regexp_replace": 2,
+    "lpad": 1,
+    "rpad": 1,
+    "array_to_string": 1,
+    "concat_ws": 0,
+    "strftime": 1,
+}
 _ONE_EXPRESSION = 'sql("…") must hold one expression and nothing else'
 
 
 def names_in(text: str) -> tuple[str, ...]:
-    """The names that `text` uses, as written. Raises LinkspecError unless it is one safe scalar expression."""
+    """The names in `text`, as written. Raises LinkspecError unless it is one safe scalar expression."""
     nodes = _nodes(_checked(text))
     return tuple(dict.fromkeys(".".join(node["column_names"]) for node in nodes if "column_names" in node))
 
@@ -85,10 +92,10 @@ def rewritten(expr: RawSql) -> tuple[str, Kind]:
     for node in _nodes(tree):
         if "column_names" in node:
             node["column_names"] = [parameters[".".join(node["column_names"])]]
-    sql = _ask("SELECT json_deserialize_sql(?)", json.dumps(tree)).removeprefix("SELECT ")
+    sql = ask("SELECT json_deserialize_sql(?)", json.dumps(tree)).removeprefix("SELECT ")
     kinds = {parameters[name]: meaning.kind for name, meaning in expr.names}
     try:
-        found = _ask(dialect("duckdb").render("values/raw_type", sql=sql, kinds=kinds))
+        found = ask(dialect("duckdb").render("values/raw_type", sql=sql, kinds=kinds))
     except duckdb.Error as error:
         reason = str(error).splitlines()[0].partition("Error: ")[2]
         for name, parameter in parameters.items():
@@ -97,9 +104,7 @@ def rewritten(expr: RawSql) -> tuple[str, Kind]:
         raise LinkspecError(f'sql("…") does not fit the kinds of its values: {reason}', fix) from None
     kind = "text" if found == '"NULL"' else _kind(found)
     if kind is None:
-        raise LinkspecError(
-            f'sql("…") gives {found}, not text, a number, a date, a condition or a list of text'
-        )
+        raise LinkspecError(f'sql("…") gives {found}, not text, a number, a date, a condition or a list')
     return sql, kind
 
 
@@ -107,23 +112,12 @@ def _kind(type_name: str) -> Kind | None:
     return next((kind for names, kind in _KINDS.items() if re.fullmatch(names, type_name.upper())), None)
 
 
-@cache
-def _parser() -> duckdb.DuckDBPyConnection:
-    closed = ("enable_external_access", "autoinstall_known_extensions", "autoload_known_extensions")
-    return duckdb.connect(config={**dict.fromkeys(closed, False), "threads": 1})
-
-
-def _ask(query: str, *parameters: str) -> str:
-    with _parser().cursor() as cursor:
-        return str(cursor.execute(query, parameters).fetchall()[0][0])
-
-
 def _parse(text: str) -> Node:
     query = f"SELECT {text}".encode()
     # LEFT and RIGHT are keywords, so as the sides of a pair they need quotes.
     for start, _ in reversed(duckdb.tokenize(query.decode())):
         query = query[:start] + re.sub(rb"(?i)^(left|right)\.", _quoted_side, query[start:])
-    tree: Node = json.loads(_ask("SELECT json_serialize_sql(?)", query.decode()))
+    tree: Node = json.loads(ask("SELECT json_serialize_sql(?)", query.decode()))
     if tree["error"]:
         raise LinkspecError(f'sql("…") cannot be read as an expression: {tree["error_message"]}')
     return tree
@@ -181,7 +175,7 @@ def _allow(node: Node) -> None:
     if node["class"] == "FUNCTION":
         name = node["function_name"].lower()
         if name not in FUNCTIONS | _OPERATORS or node["catalog"] or node["schema"] not in ("", "main"):
-            fix = "use functions that compute from their arguments alone; the catalogue in the manual lists them"
+            fix = "use one of the functions that docs/catalogue.md lists for it"
             raise LinkspecError(f'sql("…") cannot call `{name}`', fix)
         named = any(argument["name"] for argument in node["arguments"])
         if named or node["filter"] or node["distinct"] or node["order_bys"]["orders"] or node["export_state"]:

@@ -75,7 +75,7 @@ DATE_PATTERNS = {name: DateFormat(pattern, ()).whole_pattern for name, pattern i
 
 
 def _figures(mark: str, other: str) -> str:
-    """Digits with `mark` for decimals, and thousands (or lakhs) parted by `other`, a space or an apostrophe."""
+    """Digits with `mark` for decimals, and thousands or lakhs parted by `other`, a space or `'`."""
     gap = rf"[{other}'’\p{{Zs}}]"
     whole = f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{gap}[0-9]{{3}})+|[1-9][0-9]?(?:{gap}[0-9]{{2}})+{gap}[0-9]{{3}})"
     return f"(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:e[-+]?[0-9]+)?"
