@@ -91,7 +91,7 @@ def _render(diagnostic: Diagnostic, name: str, lines: Sequence[str]) -> str:
         source_line = f"{where.line:>{len(margin)}} | {before}{marked}{after}".rstrip()
         if source_line not in shown:
             shown.append(source_line)
-        shown.append(f"{margin} | {' ' * _width(before)}{mark * max(1, _width(marked))} {note}".rstrip())
+        shown.append(f"{margin} | {' ' * width(before)}{mark * max(1, width(marked))} {note}".rstrip())
     shown.append(f"{margin} = fix: {diagnostic.fix}")
     return _printable("\n".join(shown))
 
@@ -112,9 +112,10 @@ def _excerpt(line: str, span: Span) -> tuple[str, str, str]:
     return before.replace("\t", "  "), marked.replace("\t", "  "), after.replace("\t", "  ")
 
 
-def _width(text: str) -> int:
+def width(text: str) -> int:
+    """In the columns of a terminal."""
     return sum(
-        0 if unicodedata.category(char) == "Mn" else 2 if unicodedata.east_asian_width(char) in "WF" else 1
+        0 if unicodedata.category(char) == "Mn" else 2 if unicodedata.east_asianwidth(char) in "WF" else 1
         for char in text
     )
 

@@ -132,7 +132,8 @@ class FuseChecker:
                             self.common[field], f"{A_KIND[kind]} cannot be in a network", "use a category"
                         )
                 elif self._is_stray(field) and field not in self.identifiers and self.outline.complete:
-                    fix = f"add it to `common`, or give it to one source: `{{ {as_typed(self.sources[0])} = … }}`"
+                    group = f"{{ {as_typed(self.sources[0])} = … }}"
+                    fix = f"add it to `common`, or give it to one source: `{group}`"
                     raise mistake(name, f"both sources have `{field}`, but it is not listed as common", fix)
 
     def _is_stray(self, field: str) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 
-from lark import Tree
+from lark import Token, Tree
 
 from linkspec.catalogue.comparators import COMPARATORS, Comparator
 from linkspec.catalogue.types import TYPES
@@ -132,7 +132,7 @@ class LevelTyper(FieldTyper):
         threshold = _threshold(comparator, branches(node)[1]) if operator else None
         return Test("boolean", name, self.field, threshold, grams, other)
 
-    def _other_field(self, token: Node, test: str) -> str:
+    def _other_field(self, token: Token, test: str) -> str:
         other, kind = text_of(token), self.kind_of(self.field)
         if other == self.field:
             raise mistake(token, f"`{other}` cannot be {test} with itself", "name the other field")

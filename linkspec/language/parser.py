@@ -14,12 +14,12 @@ from lark.parsers.lalr_interactive_parser import InteractiveParser
 from linkspec import limits
 from linkspec.language.diagnostics import Diagnostic, Mistake, Report, Span
 from linkspec.language.names import as_meant
-from linkspec.language.syntax import branches, mistake
-from linkspec.language.syntax_errors import STRAY, explain
+from linkspec.language.syntax import Node, branches, mistake
+from linkspec.language.syntax_errors import OPERATOR_WORDS, STRAY, explain
 
 # How many tokens back a keyword may still turn out to be a name.
 _SECOND_THOUGHTS = 4
-_INFIX_WORDS = ("and", "or", "not", "in", "is", "between", "with")
+_MOST_PENDING = 10 * limits.MAX_NESTING  # tokens and trees that wait for the end of their expression
 
 
 @dataclass
@@ -144,7 +144,7 @@ def _opens_statement(line: list[Token]) -> bool:
     if line[0] not in _statement_words() or len(line) < 2:
         return False
     is_word = line[1].type == "NAME" or line[1].type in keywords()
-    return (is_word and line[1] not in _INFIX_WORDS) or line[1].type in ("NUMBER", "LBRACE")
+    return (is_word and line[1] not in OPERATOR_WORDS) or line[1].type in ("NUMBER", "LBRACE")
 
 
 def _parse_statement(lines: list[list[Token]], report: Report) -> Tree | None:
@@ -181,19 +181,22 @@ def _stream(lines: list[list[Token]]) -> list[Token]:
 
 
 def _parse(stream: list[Token]) -> Tree:
+    # The search shares half-built trees among its attempts, so the tree is built afresh.
     parser = _start()
-    for token in _settle_keywords(stream):
+    for token in _settle_keywords(stream)[0]:
         result = parser.feed_token(token)
     return branches(result)[0]
 
 
-def _settle_keywords(stream: list[Token]) -> list[Token]:
-    """The stream, with each keyword that only parses as a name turned into one."""
+def _settle_keywords(stream: list[Token]) -> tuple[list[Token], InteractiveParser]:
+    """The stream, with each keyword that only parses as a name turned into one; and the parser after it."""
     parser, settled, furthest = _start(), list(stream), 0
     retries: list[tuple[int, InteractiveParser]] = []
     position, as_name = 0, False
     while position < len(stream):
         token = stream[position]
+        if len(parser.parser_state.state_stack) > _MOST_PENDING:
+            raise too_deep(token)
         if token.type in keywords() and "NAME" in parser.choices():
             if as_name or token.type not in parser.choices():
                 token = token.update("NAME")
@@ -209,18 +212,12 @@ def _settle_keywords(stream: list[Token]) -> list[Token]:
         else:
             settled[position] = token
             position, as_name = position + 1, False
-    return settled
+    return settled, parser
 
 
 def _diagnose(stream: list[Token], position: int) -> Diagnostic:
-    expected = set()
-    for name in ("_NL", *(terminal.name for terminal in grammar().terminals)):
-        try:
-            _settle_keywords([*stream[:position], stream[position].update(name)])
-        except _Stuck:
-            continue
-        expected.add(name)
-    return explain(stream, position, expected, keywords())
+    _, parser = _settle_keywords(stream[:position])
+    return explain(stream, position, parser.accepts(), keywords())
 
 
 def _check_size(tree: Tree, stream: list[Token]) -> None:
@@ -236,5 +233,5 @@ def _check_size(tree: Tree, stream: list[Token]) -> None:
         raise too_deep(layer[0])
 
 
-def too_deep(node: Tree) -> Mistake:
+def too_deep(node: Node) -> Mistake:
     return mistake(node, f"this expression is nested more than {limits.MAX_NESTING} deep", "make it simpler")

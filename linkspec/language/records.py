@@ -10,9 +10,10 @@ from lark import Tree
 from linkspec import limits
 from linkspec.catalogue.types import TYPES
 from linkspec.language.diagnostics import Diagnostic, Mistake
-from linkspec.language.expressions import Clean, Column, Expr
+from linkspec.language.expressions import Clean, Column, Expr, Kind
 from linkspec.language.names import as_typed, folded, listing, nearest, suggestion
 from linkspec.language.outline import Outline
+from linkspec.language.parser import too_deep
 from linkspec.language.syntax import Node, branches, mistake, text_of, tokens
 from linkspec.language.typer import Typer
 
@@ -38,6 +39,7 @@ class Record:
             self._by_folded.setdefault(folded(column), []).append(column)
         self._values: dict[str, Expr | Mistake] = {}
         self._chain_lengths: dict[str, int] = {}
+        self.depth = 0  # of the expression being checked, through every field that it names
         self._open: list[str] = []  # the fields being worked out, each named by the one before
 
     def find_column(self, name: str, node: Node) -> str | None:
@@ -89,7 +91,7 @@ class Record:
         """A field that another expression names, written out in place."""
         if field in self._open:
             circle = " → ".join([*self._open[self._open.index(field) :], field])
-            fix = f"define one of them from a column; `{self.source}` has none called `{field}`"
+            fix = "define one of them from a column"
             raise mistake(node, f"these fields are defined by each other: {circle}", fix)
         too_long = len(self._open) >= limits.MAX_FIELD_CHAIN
         if not too_long:
@@ -124,6 +126,15 @@ class _RecordTyper(Typer):
     def __init__(self, record: Record) -> None:
         super().__init__(record.outline.field_types)
         self.record = record
+
+    def typed(self, node: Tree, want: Kind | None = None) -> Expr:
+        self.record.depth += 1
+        try:
+            if self.record.depth > limits.MAX_NESTING:
+                raise too_deep(node)
+            return super().typed(node, want)
+        finally:
+            self.record.depth -= 1
 
     def _column(self, name: str, node: Node) -> Expr | None:
         column = self.record.find_column(name, node)

@@ -73,8 +73,8 @@ def blame(node: Node, error: LinkspecError, fix: str) -> Mistake:
 
 def canonical(token: Token) -> str:
     """One spelling for each operator and kind of quotation mark."""
-    if token.type == "STRING" and token[0] != '"':
-        return '"' + re.sub(r'\\(?=[\\"]|$)|"', r"\\\g<0>", text_of(token)) + '"'
+    if token.type == "STRING" and not {"\\", '"'} & set(token[1:-1]):
+        return f'"{token[1:-1]}"'
     if token.type == "CARDINALITY":
         return re.sub(r"\W", "-", token)
     if token.type == "NUMBER":

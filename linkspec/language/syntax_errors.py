@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections.abc import Mapping, Sequence, Set
 
@@ -12,6 +13,8 @@ from linkspec.language.names import listing, nearest, series
 from linkspec.language.syntax import span
 
 STRAY = "STRAY"  # the type of a token that holds the unreadable rest of a line
+
+OPERATOR_WORDS = ("and", "or", "not", "in", "is", "between", "with")
 
 FORMS = {
     "linkspec": "linkspec 1",
@@ -121,7 +124,7 @@ def _describe(expected: Set[str], words: Sequence[str]) -> str:
         kinds = {"NAME": "a name", "NUMBER": "a number", "STRING": "text in double quotes"}
         options += [description for name, description in kinds.items() if name in expected]
     if "NAME" not in expected:
-        options += [f"`{word}`" for word in words if not extends or word not in _OPERATOR_WORDS]
+        options += [f"`{word}`" for word in words if not extends or word not in OPERATOR_WORDS]
     options += [
         f"`{sign}`" for name, sign in _SIGNS.items() if name in expected and not (extends and sign == "=")
     ]
@@ -136,22 +139,18 @@ def _describe(expected: Set[str], words: Sequence[str]) -> str:
     return series(options or ["an operator"], "or")
 
 
-_OPERATOR_WORDS = ("and", "or", "not", "in", "is", "between", "with")
-
-
 def _hint(stream: Sequence[Token], position: int, expected: Set[str], words: Sequence[str]) -> str | None:
     before, token = stream[position - 1], stream[position]
     is_word = token.type == "NAME" or token.isalpha()
+    is_wanted_as_name = "NAME" in expected and "RBRACE" not in expected
     touches = before.end_column == token.column and token.type != "_NL"
-    if is_word and "NAME" not in expected and (match := nearest(token, words)):
-        return f"did you mean `{match}`?"
-    if is_word and "RBRACE" in expected and (match := nearest(token, words)):
+    if is_word and not is_wanted_as_name and (match := nearest(token, words)):
         return f"did you mean `{match}`?"
     if token.lower() == "null" and "missing" in words:
         return "write `missing`"
-    if token.type == "NUMBER" and before == "," and touches and stream[position - 2].type == "NUMBER":
-        return "write a number with a decimal point and no commas, as 0.9 or 1_000_000"
-    if token == "," and touches and before.type == stream[position + 1].type == "NUMBER":
+    if token.isalpha() and "CARDINALITY" in expected and token.lower() in ("one", "many"):
+        return "join the words with hyphens, as `one-to-one`"
+    if touches and re.search(r"[0-9],[0-9]", "".join(stream[max(position - 2, 0) : position + 2])):
         return "write a number with a decimal point and no commas, as 0.9 or 1_000_000"
     if touches and (token in (".", "-", "/") or "NUMBER" in (before.type, token.type)):
         return "put a name that is not a plain word in backticks, as `HH.P.id`"

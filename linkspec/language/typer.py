@@ -43,7 +43,6 @@ _WORDS = {
     "false": Constant("boolean", False),
     "missing": Constant("text", None),
 }
-_REUSE = 3  # about how often the SQL of a function repeats an argument that it `reuses`
 
 
 class Typer:
@@ -144,11 +143,10 @@ class Typer:
         left, right = self._operand(first, want), self._operand(second)
         if operator == "+" and right.kind == "date":
             (left, first), (right, second) = (right, second), (left, first)
-        if operator == "-" and (right.kind == "date" or (left.kind, right.kind) == ("date", "text")):
-            if want != "date" or right.kind == "date":
-                return Operation(
-                    "number", "-", (as_kind(left, "date", first), as_kind(right, "date", second))
-                )
+        # Text taken from a date is another date, unless the result is to be one.
+        from_date = (left.kind, right.kind) == ("date", "text") and want != "date" and not looks_like(right)
+        if operator == "-" and (right.kind == "date" or from_date):
+            return Operation("number", "-", (as_kind(left, "date", first), as_kind(right, "date", second)))
         for side, where in ((left, first), (right, second)):
             if operator == "+" and side.kind == "text" and is_literal(side) and not looks_like(side):
                 raise mistake(where, "`+` adds numbers, and this is text", "join text with `concat(x, y…)`")
@@ -183,7 +181,7 @@ class Typer:
         head, given = tokens(node)[0], branches(node)
         name = text_of(head)
         if name == "sql":
-            return self._raw_sql(node, want)
+            return self._raw_sql(node)
         if name in COMPARATORS and name not in FUNCTIONS:
             fix = f"write it with no arguments, in a `compare` for the field: `{comparator_form(name)}`"
             raise mistake(node, f"`{name}` is a test, not a function", fix)
@@ -217,8 +215,8 @@ class Typer:
         result = function.result_for(len(given))
         return Call(same if result == "same" else result, name, tuple(arguments))
 
-    def _raw_sql(self, node: Tree, want: Kind | None) -> Expr:
-        from linkspec.compiler.raw_sql import names_in
+    def _raw_sql(self, node: Tree) -> Expr:
+        from linkspec.compiler.raw_sql import names_in, rewritten
 
         given = [self.typed(argument) for argument in branches(node)]
         if (
@@ -228,15 +226,19 @@ class Typer:
         ):
             raise mistake(node, "`sql` takes one piece of quoted text", 'write `sql("upper(surname)")`')
         try:
-            names = names_in(text)
+            names = tuple((name, self._sql_name(name, node)) for name in names_in(text))
+            _, kind = rewritten(
+                RawSql("text", text, tuple((name, Constant(x.kind, None)) for name, x in names))
+            )
         except LinkspecError as error:
             raise blame(node, error, "write one scalar SQL expression") from None
-        meanings = []
-        for name in names:
-            side, _, rest = name.partition(".")
-            is_sided = side in ("left", "right") and rest
-            meanings.append((name, self.dotted((side, rest), node) if is_sided else self._name(name, node)))
-        return RawSql(want or "text", text, tuple(meanings))
+        return RawSql(kind, text, names)
+
+    def _sql_name(self, name: str, node: Node) -> Expr:
+        side, _, rest = name.partition(".")
+        return (
+            self.dotted((side, rest), node) if side in ("left", "right") and rest else self._name(name, node)
+        )
 
 
 # The arguments that a function looks for in its first.
@@ -307,7 +309,6 @@ def _measure(expr: Expr, known: dict[int, tuple[int, int]]) -> tuple[int, int]:
     """The parts and depth of `expr` written out in full, found without writing it out."""
     if id(expr) not in known:
         below = [_measure(child, known) for child in children(expr)]
-        reused = FUNCTIONS[expr.function].reuses if isinstance(expr, Call) else ()
-        parts = sum(count * (_REUSE if index in reused else 1) for index, (count, _) in enumerate(below))
+        parts = sum(count for count, _ in below)
         known[id(expr)] = 1 + parts, 1 + max((depth for _, depth in below), default=0)
     return known[id(expr)]
