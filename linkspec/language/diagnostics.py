@@ -115,7 +115,7 @@ def _excerpt(line: str, span: Span) -> tuple[str, str, str]:
 def width(text: str) -> int:
     """In the columns of a terminal."""
     return sum(
-        0 if unicodedata.category(char) == "Mn" else 2 if unicodedata.east_asianwidth(char) in "WF" else 1
+        0 if unicodedata.category(char) == "Mn" else 2 if unicodedata.east_asian_width(char) in "WF" else 1
         for char in text
     )
 

@@ -95,13 +95,9 @@ def _cells(rule: str, parts: Sequence[Node]) -> list[Sequence[Node]]:
             return [parts[:1], parts[1:]]
         case "clause":
             # A comma that ends a list of names only parted it from the next item.
-            following = [*parts[1:], ","]
-            return [[a for a, b in zip(parts, following, strict=True) if a != "," or _is_name(b)]]
+            pairs = zip(parts, [*parts[1:], None], strict=True)
+            return [[part for part, after in pairs if part != "," or getattr(after, "type", "") == "NAME"]]
     return [parts]
-
-
-def _is_name(node: Node) -> bool:
-    return not isinstance(node, Tree) and node.type == "NAME"
 
 
 def _rows(rule: str, depth: int, cells: Sequence[Sequence[Node]]) -> list[_Row]:

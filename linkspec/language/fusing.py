@@ -41,10 +41,9 @@ _Arc = tuple[str, str]
 def fused_sources(statement: Tree, outline: Outline) -> tuple[str, ...]:
     names = tokens(statement, "NAME")
     known = tuple(outline.known(names, "source"))
-    if len(names) != 2:
-        fix = "name two sources; a third that shows both sets of fields goes in `auxiliary`"
-        raise mistake(names[-1], "`fuse` joins two sources", fix)
-    if len(known) != 2:
+    if len(names) < 2:
+        raise mistake(names[-1], "`fuse` needs two sources or more", "name another, after a comma")
+    if len(known) < len(names):
         raise Mistake
     return known
 
@@ -120,8 +119,8 @@ class FuseChecker:
     def _check_roles(self) -> None:
         with self.part():
             if not self._clauses("common"):
-                fix = "list the fields that both sources have, as `common age, sex`"
-                raise mistake(self.statement, "nothing ties the two sources together", fix)
+                fix = "list the fields that they all have, as `common age, sex`"
+                raise mistake(self.statement, "nothing ties the sources together", fix)
         for field, statement in self.outline.fields.items():
             name, kind = tokens(statement, "NAME")[0], TYPES[self.outline.field_types[field]].kind
             with self.part():
@@ -134,11 +133,12 @@ class FuseChecker:
                 elif self._is_stray(field) and field not in self.identifiers and self.outline.complete:
                     group = f"{{ {as_typed(self.sources[0])} = … }}"
                     fix = f"add it to `common`, or give it to one source: `{group}`"
-                    raise mistake(name, f"both sources have `{field}`, but it is not listed as common", fix)
+                    holders = listing(self._holders(field))
+                    raise mistake(name, f"{holders} each have `{field}`, but it is not listed as common", fix)
 
     def _is_stray(self, field: str) -> bool:
-        in_both = len(self._holders(field)) == 2 and self.fields.is_certain(field)
-        return in_both and self.knows_common and field not in self.common
+        in_several = len(self._holders(field)) >= 2 and self.fields.is_certain(field)
+        return in_several and self.knows_common and field not in self.common
 
     def _check_in_network(self, field: str, node: Node) -> None:
         if not self._holders(field):
@@ -189,19 +189,20 @@ class FuseChecker:
     def _auxiliary(self, link: Link | None) -> dict[str, Any]:
         if not (clause := self.outline.once(self._clauses("auxiliary"))):
             return {}
-        name, both = _names(clause)[0], ", ".join(map(as_typed, self.sources))
+        name, fused = _names(clause)[0], ", ".join(map(as_typed, self.sources))
         if name == "links":
-            if not (link and set(self.sources) <= set(link.sources)) and self.outline.complete:
-                message = "`auxiliary links` needs a `link` between the two sources"
-                raise mistake(clause, message, f"add `link {both}`, or name a third source")
+            if not (link and len(set(self.sources) & set(link.sources)) >= 2) and self.outline.complete:
+                message = "`auxiliary links` needs a `link` between sources that are fused"
+                raise mistake(clause, message, f"add `link {fused}`, or name another source")
             return {"auxiliary_links": True}
         if (source := self.outline.source(name)) in self.sources:
-            raise mistake(name, f"`{source}` is one of the two sources being fused", "name a third source")
+            raise mistake(name, f"`{source}` is one of the sources being fused", "name another source")
         if self.outline.complete and all(map(self.fields.is_certain, self.outline.fields)):
             owners = {self._owner(field) for field in self.outline.fields if self.fields.has(field, source)}
-            for owner in (owner for owner in self.sources if owner not in owners):
+            if len(owners - {None}) < 2:
+                lacking = listing((other for other in self.sources if other not in owners), "or")
                 fix = f"give it such a field: add `{as_typed(source)} = …` to that field's group"
-                raise mistake(name, f"`{source}` has none of the fields that `{owner}` has alone", fix)
+                raise mistake(name, f"`{source}` has none of the fields that {lacking} has alone", fix)
         return {"auxiliary_source": source}
 
     def _impute(self) -> dict[str, Any]:
