@@ -48,7 +48,8 @@ def mistype(rng: np.random.Generator, text: pa.Array) -> pa.Array:
     rows = np.flatnonzero(np.isin(kind, (replaced, added)))
     columns = at[rows] + (kind[rows] == added)
     typed[rows, columns] = CONFUSIONS[rng.integers(3, size=len(rows)), typed[rows, columns]]
-    return pc.ascii_trim_whitespace(pa.array(typed.view(f"S{width}").ravel()).cast(pa.string()))
+    padded = pa.Array.from_buffers(pa.binary(width), size, [None, pa.py_buffer(typed)])
+    return pc.ascii_trim_whitespace(padded.cast(pa.string()))
 
 
 def misdate(rng: np.random.Generator, dates: np.ndarray) -> np.ndarray:

@@ -184,6 +184,10 @@ def test_a_typo_is_one_edit_and_of_every_kind():
     assert share(ask, "length(typed) = 9", "a") == pytest.approx(0.2, abs=0.04)
 
 
+def test_typos_stay_one_array_past_the_size_at_which_arrow_splits_text():
+    assert isinstance(mistype(np.random.default_rng(0), pa.array(["long " * 200] * 20_000)), pa.StringArray)
+
+
 def test_duplicates_have_skewed_clusters():
     sizes = np.unique(dedupe_table(USUAL)["person"], return_counts=True)[1]
     assert sizes.mean() == pytest.approx(USUAL.cluster_size)
