@@ -12,3 +12,13 @@ MAX_EXPRESSION_PARTS = 20_000  # likewise
 MAX_FIELD_CHAIN = 8  # fields, each defined by the next
 MAX_DRAWS = 1_000
 MAX_SEED = 2**32 - 1
+MAX_FUSED_FIELDS = 100
+MAX_LABELS = 1_000  # of a category in `fuse`
+MAX_TABLE_CELLS = 1_000_000  # of a `table`, and of a field's table given its parents
+MAX_RULE_CELLS = 10_000_000  # combinations of values on which one `impossible` condition is judged
+MAX_PROGRAM_SIZE = 20_000_000  # unknowns, over all the linear programs that bound one table
+MAX_FUSED_VALUES = 10_000_000_000  # rows times draws times fields
+
+# Candidate pairs: this many, or this many per record, whichever is more. `pairs <=` can raise it.
+CANDIDATE_PAIRS = 50_000_000
+CANDIDATE_PAIRS_PER_RECORD = 50

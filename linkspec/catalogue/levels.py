@@ -19,7 +19,12 @@ _DEFAULT_LEVELS: dict[str, tuple[str, ...]] = {
         "close: jaro_winkler >= 0.88",
         "similar: jaro_winkler >= 0.75",
     ),
-    "name": ("exact", "close: jaro_winkler >= 0.94", "most_words: jaccard >= 0.6", "some_words: overlap >= 0.5"),
+    "name": (
+        "exact",
+        "close: jaro_winkler >= 0.94",
+        "most_words: jaccard >= 0.6",
+        "some_words: overlap >= 0.5",
+    ),
     "text": ("exact", "cut_short: starts_alike", "most_words: jaccard >= 0.7", "some_words: jaccard >= 0.4"),
     "code": ("exact", "one_edit: damerau <= 1", "two_edits: levenshtein <= 2"),
     "category": ("exact",),
@@ -36,7 +41,12 @@ _DEFAULT_LEVELS: dict[str, tuple[str, ...]] = {
     "postcode": ("exact", "one_edit: damerau <= 1", "same_area: same_start >= 3"),
     "place": ("exact", "close: jaro_winkler >= 0.88"),
     "list": ("exact", "most_items: jaccard >= 0.5", "an_item: overlap >= 1"),
-    "point": ("exact", "close: distance_km <= 0.1", "nearby: distance_km <= 1", "same_area: distance_km <= 10"),
+    "point": (
+        "exact",
+        "close: distance_km <= 0.1",
+        "nearby: distance_km <= 1",
+        "same_area: distance_km <= 10",
+    ),
 }
 
 

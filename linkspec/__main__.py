@@ -1,0 +1,3 @@
+from linkspec.cli import main
+
+main(prog_name="linkspec")

@@ -1,0 +1,54 @@
+"""The command line. Each module here holds commands, and imports their work only when one is called."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import click
+
+from linkspec import __version__
+from linkspec.cli import auditing, authoring, planning, reviewing, running, starting
+from linkspec.errors import LinkspecError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except LinkspecError as error:
+            message = str(error)
+            click.echo(message if message.startswith("error") else f"error: {message}", err=True)
+            sys.exit(2)
+        except KeyboardInterrupt:
+            click.echo("interrupted; nothing was written", err=True)
+            sys.exit(130)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
+@click.version_option(__version__, prog_name="linkspec")
+def main() -> None:
+    """Join files that share no key, with error rates that you can defend.
+
+    Exit status: 0 done, and every bound holds; 1 done, but a bound is not met or the fit is in doubt;
+    2 a bad spec or input, and nothing written.
+    """
+    for stream in (sys.stdout, sys.stderr):
+        # A console that cannot show μ must not turn a good run into a traceback.
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="replace")
+
+
+main.add_command(running.run)
+main.add_command(running.check)
+main.add_command(running.compile)
+main.add_command(authoring.fmt)
+main.add_command(authoring.example)
+for module in (planning, starting, auditing, reviewing):
+    for command in module.COMMANDS:
+        main.add_command(command)

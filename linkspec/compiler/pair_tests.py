@@ -1,0 +1,122 @@
+"""Tests and keys as SQL over the two records of a pair, `l` and `r`, and the columns that they need."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from linkspec.catalogue.comparators import COMPARATORS
+from linkspec.catalogue.forms import form_sql
+from linkspec.catalogue.types import TYPES
+from linkspec.compiler.design import Design, identity
+from linkspec.compiler.expressions import Scope
+from linkspec.compiler.steps import Dialect
+from linkspec.language.expressions import Expr, FieldValue, Kind, Test, walk
+from linkspec.language.spec import Key, Spec
+
+
+@dataclass(frozen=True)
+class Form:
+    """One prepared column of a field."""
+
+    field: str
+    form: str
+    grams: int | None = None
+
+    @property
+    def column(self) -> str:
+        return f"{self.form}{self.grams or ''}_{self.field}"
+
+
+def kind_of(spec: Spec, field: str) -> Kind:
+    return TYPES[spec.fields[field].type].kind
+
+
+def _form(spec: Spec, node: Test | FieldValue) -> Form:
+    if isinstance(node, FieldValue):
+        return Form(node.name, "date" if kind_of(spec, node.name) == "date" else "value")
+    form, kind = COMPARATORS[node.comparator].form, kind_of(spec, node.field)
+    if (form, kind) == ("number", "number") or (form, kind, node.grams) == ("tokens", "list", None):
+        form = "value"
+    return Form(node.field, form, node.grams)
+
+
+def forms_needed(spec: Spec) -> list[Form]:
+    """Beside the value, code and band that every field has."""
+    tests = [level.test for comparison in spec.comparisons for level in comparison.levels if level.test]
+    nodes = [node for test in tests for node in walk(test) if isinstance(node, Test | FieldValue)]
+    forms = dict.fromkeys(_form(spec, node) for node in nodes)
+    return [form for form in forms if form.form not in ("value", "code")]
+
+
+class PairTests:
+    def __init__(self, dialect: Dialect, design: Design) -> None:
+        self._dialect, self._design, self._spec = dialect, design, design.spec
+
+    def level(self, test: Expr) -> str:
+        """Two records of one source have no left and right, so a test passes if it does either way round."""
+        forward = self._scope("l", "r").sql(test)
+        if not self._design.pairing.within or not any(isinstance(node, FieldValue) for node in walk(test)):
+            return forward
+        either = "({{ forward }} OR (l.source = r.source AND {{ backward }}))"
+        return self._dialect.snippet(either, forward=forward, backward=self._scope("r", "l").sql(test))
+
+    def key_column(self, key: Key) -> str:
+        """The column of `keyed` that holds a key."""
+        if self.key_value(key) is not None:
+            return f"key_{self._design.keys.index(identity(key)) + 1}"
+        assert isinstance(key.value, FieldValue)
+        return Form(
+            key.value.name, "code" if key.within is None and key.value.kind != "list" else "value"
+        ).column
+
+    def key_value(self, key: Key) -> str | None:
+        """A key's value in `records`, unless a column there is the key already."""
+        is_days = key.within is not None and key.value.kind == "date"
+        if isinstance(key.value, FieldValue) and not is_days:
+            return None
+
+        def field(node: FieldValue) -> str:
+            value = self._dialect.identifier(Form(node.name, "value").column)
+            return form_sql(self._dialect, "date", "date", value) if node.kind == "date" else value
+
+        scope = Scope(self._dialect, field=field)
+        if is_days:
+            return form_sql(
+                self._dialect, "number", "date", self._dialect.macros.digits_from_date(scope.sql(key.value))
+            )
+        return scope.sql(key.value)
+
+    def key_agrees(self, key: Key) -> str:
+        left, right = (self._column(side, self.key_column(key)) for side in "lr")
+        if key.value.kind == "list":
+            return str(self._dialect.macros.share_an_item(left, right))
+        name = "exact" if key.within is None else "relative_difference" if key.relative else "difference"
+        return self._dialect.snippet(COMPARATORS[name].sql, l=left, r=right, t=_number(key.within))
+
+    def _column(self, side: str, column: str) -> str:
+        return f"{side}.{self._dialect.identifier(column)}"
+
+    def _scope(self, left: str, right: str) -> Scope:
+        def field(node: FieldValue) -> str:
+            return self._column(left if node.side == "left" else right, _form(self._spec, node).column)
+
+        def test(node: Test) -> str:
+            def sides(form: Form, prefix: str = "") -> dict[str, str]:
+                return {
+                    prefix + "l": self._column(left, form.column),
+                    prefix + "r": self._column(right, form.column),
+                }
+
+            other = sides(Form(node.other, "value"), "other_") if node.other else {}
+            sql = COMPARATORS[node.comparator].sql
+            return self._dialect.snippet(
+                sql, **sides(_form(self._spec, node)), **other, t=_number(node.threshold)
+            )
+
+        return Scope(self._dialect, field=field, test=test)
+
+
+def _number(value: float | None) -> str:
+    if value is None:
+        return ""
+    return str(int(value)) if value == int(value) and abs(value) < 1e9 else repr(float(value))

@@ -1,0 +1,84 @@
+"""From pattern counts to a model, and the ledger of all pairs under it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from linkspec.compiler.design import Design
+from linkspec.jobs.link_records import Records
+from linkspec.jobs.model_file import Saved
+from linkspec.jobs.pair_graph import GraphShape, LocalGraph, PairGraph
+from linkspec.jobs.workspace import Workspace
+from linkspec.linkage.arrays import Floats, Ints, probability
+from linkspec.linkage.evidence import Evidence
+from linkspec.linkage.fit import Fit, fit
+from linkspec.linkage.ledger import Ledger, Spread
+from linkspec.linkage.refit import resize
+from linkspec.linkage.region import Region
+
+
+@dataclass(frozen=True)
+class Fitted:
+    evidence: Evidence
+    fit: Fit
+    graph: PairGraph
+    patterns: Ints  # the states of each row of `pattern_counts`
+    log_odds: Floats  # and its odds, in bits
+    spread: Spread
+    ledger: Ledger
+    candidates: Ledger  # the pairs as observed, even where `ledger` has the model's own numbers
+
+    @property
+    def lone_shift(self) -> float:
+        """What a pair with no rival has added to its odds."""
+        return float(self.graph.scarcity.max())
+
+
+def fit_model(
+    workspace: Workspace,
+    design: Design,
+    records: Records,
+    evidence: Evidence,
+    saved: Saved | None = None,
+    labels: bool = False,
+) -> Fitted:
+    spec = design.spec
+    fixed_p = spec.prior is not None and spec.prior.fixed
+    shape = GraphShape(design.pairing, records.counts, len(spec.accepts), labels, not fixed_p)
+    graph = LocalGraph(workspace.engine, shape)
+    resolve = graph.cells if design.pairing.constrained or labels else None
+    if saved is None:
+        workspace.log("fit the model")
+        result = fit(evidence, spec.prior, resolve)
+    elif saved.records == records.counts and len(saved.scarcity) == len(graph.scarcity):
+        result, graph.scarcity = saved.fit, saved.scarcity
+    else:
+        before = (
+            sum(design.pairing.pairs(saved.records))
+            if len(saved.records) == len(records.counts)
+            else evidence.pairs
+        )
+        growth = (evidence.pairs + 1) / (evidence.records + 1) / ((before + 1) / (sum(saved.records) + 1))
+        result = replace(saved.fit, model=resize(saved.fit.model, evidence, spec.prior, growth, resolve))
+    workspace.log("weigh the pairs")
+    model = result.model
+    patterns = model.index(evidence.candidates.codes)
+    log_odds = model.log_odds(patterns)
+    candidates = graph.ledger(log_odds, evidence.candidates.pairs)
+
+    region, spread = Region(model.states, evidence.scheme), Spread.of(model, spec.seed)
+    everything = spread.ledger(
+        model, evidence.pairs, region.contains(spread.patterns), float(graph.scarcity.max())
+    )
+    if not result.doubt.noise and shape.plain:
+        ledger = everything
+    else:
+        # The draw gives the shape of what is outside the blocks; the model gives its size exactly.
+        lost = model.p * evidence.pairs * (1 - model.match.shares @ region.share(model.match.tables))
+        beyond = ~region.contains(patterns)  # candidates that the fit could not tell were inside
+        lost = max(lost - evidence.candidates.pairs[beyond] @ probability(log_odds[beyond]), 0.1 * lost)
+        outside = everything[~everything.inside]
+        ledger = candidates + outside.scaled(lost / max(outside.matches.sum(), 1e-300))
+    return Fitted(evidence, result, graph, patterns, log_odds, spread, ledger, candidates)

@@ -1,0 +1,194 @@
+"""EM on the pattern counts inside the blocks, taken as a truncated sample of all pairs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from linkspec.language.spec import Probability
+from linkspec.linkage import factors
+from linkspec.linkage.arrays import TINY, Floats, Ints, probability, scramble, shares
+from linkspec.linkage.evidence import Cells, Evidence
+from linkspec.linkage.layout import States, index_states
+from linkspec.linkage.margins import Margin
+from linkspec.linkage.matches import MatchClasses, P
+from linkspec.linkage.mixture import Mixture, Patterns
+from linkspec.linkage.model import Model
+from linkspec.linkage.non_matches import MOST_LOOKALIKES, USUAL_LOOKALIKES, Kin, NonMatchClasses
+from linkspec.linkage.priors import blend
+from linkspec.linkage.region import Region
+
+USUAL_ERRORS = 0.15
+_MOST_PATTERNS = int(P("MP", 20_000))
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """An E-step: the expected matches of each pattern, and pairs by class and state."""
+
+    matches: Floats
+    counts: list[Floats]
+
+
+class EM:
+    """Classes are the rows of `sizes` and `tables`: matches first, then strangers, then kin."""
+
+    def __init__(self, evidence: Evidence, prior: Probability | None) -> None:
+        self.evidence, self._prior = evidence, prior
+        candidates, sample = evidence.candidates, evidence.sample
+        self.states = tuple(
+            States.covering(
+                component,
+                [candidates.codes[:, c], sample.codes[:, c]],
+                totals.level[totals.pairs > 0],
+                totals.band[totals.pairs > 0],
+            )
+            for c, (component, totals) in enumerate(
+                zip(evidence.layout.components, evidence.totals, strict=True)
+            )
+        )
+        self.region = Region(self.states, evidence.scheme)
+        self.observed = index_states(self.states, candidates.codes)
+        self.inside = self.region.contains(self.observed)
+        drawn = index_states(self.states, sample.codes)
+        drawn_inside = self.region.contains(drawn)
+        self.margins = [
+            Margin(
+                states,
+                totals,
+                evidence.pairs,
+                (self.observed[:, c], candidates.pairs * self.inside),
+                (drawn[:, c], sample.pairs),
+                drawn_inside,
+            )
+            for c, (states, totals) in enumerate(zip(self.states, evidence.totals, strict=True))
+        ]
+
+        self.kept, self._scale, self.dispersion = thin(self.observed, candidates.pairs * self.inside)
+        self.patterns = self.observed[self.kept]
+        self.pairs = candidates.pairs[self.kept] * self._scale
+        self.cells = Cells.plain(self.pairs)
+        self._design = Patterns(self.patterns, [len(states) for states in self.states])
+
+        self.match = MatchClasses(self.margins, USUAL_ERRORS)
+        self.first = len(self.match.names)  # the strangers' row
+        match_tables = self.match.tables()
+        matches = min(evidence.records / 4, evidence.pairs / 4, evidence.most_matches)
+        # Factors come from the sample, less the pairs in it that look like matches at first sight.
+        alike = Mixture(self.match.names, self.match.start, tuple(match_tables)).log_density(drawn)
+        chance = Mixture(
+            ("",), np.ones(1), tuple(margin.overall[None] for margin in self.margins)
+        ).log_density(drawn)
+        strangers = sample.pairs * probability(
+            chance - alike + np.log2(max(evidence.pairs, 1) / max(matches, 1))
+        )
+        following = factors.followers(self.margins, drawn, strangers)
+        gaps = factors.gaps(self.margins, drawn, sample.pairs, evidence.records)
+        self.factors = (*([gaps] if gaps else []), *following.values())
+        self._log_factor = sum(
+            (f.log_density(self.patterns) for f in self.factors), np.zeros(len(self.patterns))
+        )
+
+        self.non_match = NonMatchClasses(self.margins, following)
+        others = self.non_match.tables([self.match.start @ table for table in match_tables])
+        self.tables = [np.concatenate(pair) for pair in zip(match_tables, others, strict=True)]
+        kin = [matches * (1 if k.lookalike is None else USUAL_LOOKALIKES) for k in self.non_match.classes]
+        self.sizes = np.concatenate([self.match.start * matches, kin])
+        self._settle_sizes()
+
+    def hear(self, cells: Cells) -> None:
+        """Use these cells, of the kept patterns, in later E-steps."""
+        self.cells = Cells(cells.pattern, cells.shift, cells.pairs * self._scale[cells.pattern])
+
+    def expect(self) -> Expectation:
+        first = self.first
+        log_m, in_match = self._design.posterior(self.sizes[:first], [table[:first] for table in self.tables])
+        log_u, in_other = self._design.posterior(self.sizes[first:], [table[first:] for table in self.tables])
+        matches = self.cells.matches(log_m - log_u - self._log_factor)
+        others = np.maximum(self.pairs - matches, 0)
+        weights = np.concatenate([in_match * matches[:, None], in_other * others[:, None]], axis=1)
+        return Expectation(matches, self._design.count(weights))
+
+    def maximise(self, counts: list[Floats], shape_matches: bool = True) -> None:
+        """One component at a time, each given the others. With `shape_matches` off, only their number moves."""
+        first, sizes = self.first, self.sizes
+        for c, seen in enumerate(self.region.sweep(self.tables)):
+            table = self.tables[c]
+            if shape_matches:
+                table[:first], growth = self.match.update(
+                    c, table[:first], sizes[:first], counts[c][:first], seen[:first]
+                )
+                sizes[:first] *= growth
+            outside = sizes[:first] @ (table[:first] * (1 - seen[:first]))
+            margin = shares(sizes[:first]) @ table[:first]
+            table[first:], growth = self.non_match.update(
+                c, table[first:], sizes[first:], counts[c][first:], seen[first:], margin, outside
+            )
+            sizes[first:] *= growth
+        if shape_matches:
+            self.match.refit_form()
+
+        found, inside = counts[0].sum(axis=1), np.maximum(self.region.share(self.tables), 1e-12)
+        self.sizes = (found + 1e-6) / inside
+        if shape_matches:
+            # A few pairs keep a class of matches from dying out by chance.
+            mix = shares(self.sizes[:first] + 2 * self.match.start)
+        else:
+            mix = self.match.start
+        self.sizes[:first] = mix * (found[:first].sum() + 1e-6) / (mix @ inside[:first])
+        self._settle_sizes()
+
+    def add(self, kin: Kin, size: float) -> None:
+        self.non_match.classes.append(kin)
+        self.sizes = np.append(self.sizes, size)
+        others = shares(self.sizes[self.first : -1])
+        self.tables = [
+            np.vstack([t, kin.own.get(c, others @ t[self.first :])]) for c, t in enumerate(self.tables)
+        ]
+        self._settle_sizes()
+
+    def _settle_sizes(self) -> None:
+        first, sizes, pairs = self.first, self.sizes, max(self.evidence.pairs, 1)
+        matches = max(sizes[:first].sum(), TINY)
+        share = blend(min(matches, self.evidence.most_matches, 0.999 * pairs) / pairs, pairs, self._prior)
+        sizes[:first] *= share * pairs / matches
+        for k, kin in enumerate(self.non_match.classes):
+            if kin.lookalike is not None and not kin.own:
+                sizes[first + k] = min(sizes[first + k], MOST_LOOKALIKES * sizes[first + 1])
+        room = pairs * (1 - share)
+        sizes[first + 1 :] *= min(1, 0.9 * room / max(sizes[first + 1 :].sum(), TINY))
+        sizes[first] = room - sizes[first + 1 :].sum()
+
+    def model(self) -> Model:
+        def side(names: tuple[str, ...], rows: slice) -> Mixture:
+            return Mixture(
+                names, shares(self.sizes[rows]), tuple(table[rows].copy() for table in self.tables)
+            )
+
+        classes, components = self.non_match.classes, self.evidence.layout.components
+        return Model(
+            self.evidence.layout,
+            self.states,
+            float(self.sizes[: self.first].sum() / self.sizes.sum()),
+            side(self.match.names, slice(self.first)),
+            side(tuple(kin.name for kin in classes), slice(self.first, None)),
+            self.factors,
+            {kin.name: tuple(components[c].name for c in self.non_match.fields(kin)) for kin in classes[1:]},
+        )
+
+
+def thin(patterns: Ints, pairs: Floats) -> tuple[Ints, Floats, float]:
+    """A bounded sample of the patterns, each with the factor that keeps counts unbiased.
+
+    Patterns with at least the returned number of pairs are all kept.
+    """
+    enough = 1.0
+    while np.minimum(pairs / enough, 1).sum() > _MOST_PATTERNS:
+        enough *= 1.25
+    chance = np.minimum(pairs / enough, 1)
+    key = np.zeros(len(patterns), np.uint64)
+    for column in patterns.T:
+        key = scramble(key + column.astype(np.uint64))
+    kept = np.flatnonzero(key / 2.0**64 < chance)
+    return kept, 1 / chance[kept], enough
