@@ -85,7 +85,7 @@ _PIECE = re.compile(
     rf"(?P<repeat>(?:[*+?]|\{{(?P<least>[0-9]+)(?:,(?P<most>[0-9]*))?\}})\??)(?![+])"
     rf"|\[\^?(?:{_ESCAPE}|(?!&&)[^\\\[\]])+\]|{_ESCAPE}|\\[bB]|\(\?:|^\(\?i\)|\((?!\?)|[^\\\[(*+?{{]"
 )
-_MOST_REPEATS = 1000
+_CLASS_SIZE = 15  # a Unicode class compiles to far more than one character does
 _LONGEST_REGEX = 1000
 
 
@@ -102,8 +102,8 @@ def regex(arguments: tuple[Expr, ...]) -> str | None:
             re.compile(re.sub(r"(\\\\)|\\[pP]\{\w+\}", lambda found: found[1] or r"\w", pattern))
     except (re.error, OverflowError, RecursionError) as error:
         return f"this is not a regular expression: {error}"
-    # Nested counts multiply, so each open group holds the largest product inside it.
-    position, groups, last = 0, [1], 1
+    # The size of each open group, and of the last piece, with counted repeats written out.
+    position, sizes, last = 0, [0], 0
     while position < len(pattern):
         piece = _PIECE.match(pattern, position)
         if piece is None:
@@ -113,12 +113,17 @@ def regex(arguments: tuple[Expr, ...]) -> str | None:
                 "literal `{` or `[`"
             )
         if piece["repeat"]:
+            sizes[-1] -= last
             last *= int(piece["most"] or piece["least"] or 1) or 1
+        elif piece[0] in ("(", "(?:"):
+            sizes.append(0)
+            last = 0
         else:
-            last = groups.pop() if piece[0] == ")" else 1
-            groups += [1] if piece[0] in ("(", "(?:") else []
-        groups[-1] = max(groups[-1], last)
-        if last > _MOST_REPEATS:
-            return f"a regular expression can repeat a part at most {_MOST_REPEATS:,} times"
+            last = (
+                max(sizes.pop(), 1) if piece[0] == ")" else 1 + _CLASS_SIZE * piece[0].lower().count("\\p{")
+            )
+        sizes[-1] += last
+        if sum(sizes) > _LONGEST_REGEX:
+            return "this regular expression repeats too much; use `+` or `*` in place of a large count"
         position = piece.end()
     return None

@@ -147,7 +147,7 @@ TYPES: dict[str, FieldType] = {
             "point",
             False,
             "`point(lat, lon)`, or text such as `51.5, -0.12`, in degrees.",
-            keys=("{field}", "grid({field}, 0.01)", "grid({field}, 0.1)"),
+            keys=("grid({field}, 0.001)", "grid({field}, 0.01)", "grid({field}, 0.1)"),
         ),
     )
 }

@@ -177,6 +177,8 @@ def _allow(node: Node) -> None:
         if name not in FUNCTIONS | _OPERATORS or node["catalog"] or node["schema"] not in ("", "main"):
             fix = "use one of the functions that docs/catalogue.md lists for it"
             raise LinkspecError(f'sql("…") cannot call `{name}`', fix)
+        if name.endswith("strptime") and "%z" in json.dumps(node).lower():
+            raise LinkspecError('sql("…") cannot read a time zone, as the date would depend on the machine')
         named = any(argument["name"] for argument in node["arguments"])
         if named or node["filter"] or node["distinct"] or node["order_bys"]["orders"] or node["export_state"]:
             raise LinkspecError(f'sql("…") can give `{name}` only plain arguments')

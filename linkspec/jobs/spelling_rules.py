@@ -12,7 +12,7 @@ from linkspec.compiler.spellings import DATE_FORMATS, EVIDENT, Spelling
 # Below this share of a column, dates that cannot be settled are slips: they are counted as unreadable.
 STRAY = 0.01
 # Up to this share of the values that show an order or a decimal mark may go against the rest.
-DISSENT = 0.1
+DISSENT = 0.05
 
 _YEAR_LAST = ("day_first", "month_first", "any_order", "dotted", "either_order", "no_order")
 _PACKED_YEAR_LAST = ("packed_day_first", "packed_month_first", "packed_either_order")
