@@ -9,9 +9,10 @@ from typing import Any
 from lark import Tree
 
 from linkspec import limits
+from linkspec.catalogue.comparators import COMPARATORS
 from linkspec.catalogue.levels import default_levels
 from linkspec.language.diagnostics import Mistake
-from linkspec.language.expressions import fields_in
+from linkspec.language.expressions import Expr, Test, fields_in
 from linkspec.language.implication import alternatives, can_study, implies, passes_equal
 from linkspec.language.names import as_typed
 from linkspec.language.outline import Outline, repeated
@@ -151,12 +152,17 @@ def _check_reachable(level: Level, node: Tree, earlier: _Written, field: str) ->
                 )
             if implies(test, level.test):
                 raise unreachable(where, "takes the very same pairs", "remove one of them")
-            raise unreachable(
-                where, "takes every pair that passes the test below", "put the stricter test first"
-            )
+            raise unreachable(where, _reach(test), "put the stricter test first")
     for before, where in earlier:
         if before.label == level.label:
             raise repeated(node, where, f"the label `{level.label}`", "rename one of them")
+
+
+def _reach(test: Expr) -> str:
+    if isinstance(test, Test) and test.threshold is not None:
+        direction = "more" if COMPARATORS[test.comparator].operator == ">=" else "less"
+        return f"takes every pair that scores {test.threshold:g} or {direction}"
+    return "takes every pair that would pass the later test"
 
 
 def _check_sum(letter: str, levels: _Written, field: str, whole: bool) -> None:

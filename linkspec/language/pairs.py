@@ -158,7 +158,7 @@ def _threshold(comparator: Comparator, node: Tree) -> float:
         )
     value = number_of(node)
     if comparator.highest is not None and value > comparator.highest:
-        fix = f"write a share, such as 0.1 or 10%; did you mean {written(node).rstrip('%')}%?"
+        fix = f"did you mean {written(node).rstrip('%')}%?"
         raise mistake(
             node, f"`{name}` is never above {comparator.highest:g}", fix if value <= 100 else "lower it"
         )

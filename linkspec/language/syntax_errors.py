@@ -132,7 +132,7 @@ def _describe(expected: Set[str], words: Sequence[str]) -> str:
         options = ["`<=`", "`>=`"]
     if "CARDINALITY" in expected:
         options += ["`one-to-one`", "`many-to-one`", "`many-to-many`"]
-    if "LPAR" in expected and not options:
+    if "LPAR" in expected and not options and not extends:
         options.append("`(`")
     if "_NL" in expected:
         options.append("the end of the line")
