@@ -1,4 +1,4 @@
-"""Writes docs/catalogue.md from the catalogue's tables. Run `python docs/make_catalogue.py` after a change."""
+"""Writes docs/catalogue.md from the catalogue. Run `python docs/make_catalogue.py` after a change."""
 
 from __future__ import annotations
 

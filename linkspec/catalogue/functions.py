@@ -51,7 +51,7 @@ _TEXT = (
     Function(
         "substring", ("text", "number", "number"), 2, "text", "x, start[, n]",
         "`n` characters, or all, from position `start`; the first is 1.",
-        "nullif(substr({{ x }}, {{ v[1:] | map('int') | join(', ') }}), '')",
+        _macro("substring(x, v[1:])"),
         constant=(1, 2), check=arguments.counts,
     ),
     Function(
@@ -67,7 +67,7 @@ _TEXT = (
     Function(
         "replace", ("text", "text", "text"), 3, "text", "x, old, new",
         "`x` with each `old` changed to `new`.",
-        "nullif(replace({{ a | join(', ') }}), '')", constant=(2,), check=arguments.replacement,
+        _macro("replace(a)"), constant=(2,), check=arguments.replacement,
     ),
     Function(
         "extract", ("text", "text"), 2, "text", "x, regex",
@@ -76,7 +76,7 @@ _TEXT = (
     ),
     Function(
         "digits", ("text",), 1, "text", "x", "The digits 0 to 9 in `x`.",
-        "nullif({{ d.regex_replace(x, '[^0-9]+', '') }}, '')",
+        "{{ d.null_if(d.regex_replace(x, '[^0-9]+', '')) }}",
     ),
     Function("lower", ("text",), 1, "text", "x", "`x` in lower case.", "lower({{ x }})"),
     Function("upper", ("text",), 1, "text", "x", "`x` in upper case.", "upper({{ x }})"),

@@ -30,7 +30,7 @@ _UNSETTLED = Spelling(formats=tuple(DATE_FORMATS[name] for name in (*EVIDENT, "o
 _COMPARISONS = ("=", "!=", "<", "<=", ">", ">=", "between", "in")
 _OPERATIONS = {
     "negate": "(- {{ a[0] }})",
-    "/": "({{ a[0] }} / nullif({{ a[1] }}, 0))",
+    "/": "({{ a[0] }} / {{ d.null_if(a[1], 0) }})",
     "!=": "({{ a[0] }} <> {{ a[1] }})",
     "between": "({{ a[0] }} BETWEEN {{ a[1] }} AND {{ a[2] }})",
     "in": "({{ a[0] }} IN ({{ a[1:] | join(', ') }}))",
@@ -211,7 +211,10 @@ class Scope:
             return str(
                 self._d.add_days(date, self._macro("conversions", "whole_days", days, operator.strip("+")))
             )
-        result = self._snippet(_OPERATIONS.get(operator, _INFIX), a=a, operator=operator)
+        # An engine may write the subject of IN out once for each choice.
+        places = [0] if operator == "in" else []
+        template = _OPERATIONS.get(operator, _INFIX)
+        result = self._bound(a, places, lambda bound: self._snippet(template, a=bound, operator=operator))
         return self._macro("conversions", "finite", result) if operator in ("*", "/") else result
 
     def _compared(self, expr: Expr) -> str:

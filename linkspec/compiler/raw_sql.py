@@ -9,6 +9,7 @@ import json
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 import duckdb
@@ -23,6 +24,7 @@ Node = dict[str, Any]
 
 LONGEST = 2000  # characters
 DEEPEST = 50
+_LARGEST = 10_000  # nodes
 
 _FUNCTIONS = """
     abs acos asin atan atan2 cbrt ceil ceiling cos degrees exp floor ln log log10 log2 mod pi pow power
@@ -53,7 +55,7 @@ _CLASSES = (
 )
 _OPERATOR_TYPES = (
     "ARRAY_CONSTRUCTOR", "ARRAY_EXTRACT", "ARRAY_SLICE", "COMPARE_IN", "COMPARE_NOT_IN", "OPERATOR_COALESCE",
-    "OPERATOR_IS_NOT_NULL", "OPERATOR_IS_NULL", "OPERATOR_NOT", "OPERATOR_NULLIF", "OPERATOR_TRY",
+    "OPERATOR_IS_NOT_NULL", "OPERATOR_IS_NULL", "OPERATOR_NOT", "OPERATOR_TRY",
 )  # fmt: skip
 _KINDS: dict[str, Kind] = {
     "VARCHAR|TEXT|STRING": "text",
@@ -72,6 +74,7 @@ _LENGTHENING = {
     "concat_ws": 0,
     "strftime": 1,
 }
+_DOUBLING = ("nullif", "split_part", "array_to_string")
 _ONE_EXPRESSION = 'sql("…") must hold one expression and nothing else'
 
 
@@ -114,13 +117,26 @@ def _kind(type_name: str) -> Kind | None:
 
 def _parse(text: str) -> Node:
     query = f"SELECT {text}".encode()
+    starts = [start for start, _ in duckdb.tokenize(query.decode())]
+    _refuse_case_of_case([query[start:end] for start, end in pairwise([*starts, None])])
     # LEFT and RIGHT are keywords, so as the sides of a pair they need quotes.
-    for start, _ in reversed(duckdb.tokenize(query.decode())):
+    for start in reversed(starts):
         query = query[:start] + re.sub(rb"(?i)^(left|right)\.", _quoted_side, query[start:])
     tree: Node = json.loads(ask("SELECT json_serialize_sql(?)", query.decode()))
     if tree["error"]:
         raise LinkspecError(f'sql("…") cannot be read as an expression: {tree["error_message"]}')
     return tree
+
+
+def _refuse_case_of_case(tokens: list[bytes]) -> None:
+    """The parser copies the subject of `CASE x WHEN` for each branch, so nested subjects multiply."""
+    words = [
+        found[0].upper()
+        for before, token in pairwise(tokens)
+        if (found := re.match(rb"(?i)(case|when)(?![\w$\x80-\xff])", token)) and not before.startswith(b".")
+    ]
+    if (b"CASE", b"CASE") in pairwise(words):
+        raise LinkspecError('sql("…") cannot have a CASE between another CASE and its first WHEN')
 
 
 def _quoted_side(found: re.Match[bytes]) -> bytes:
@@ -139,6 +155,8 @@ def _checked(text: str) -> Node:
             raise LinkspecError(_ONE_EXPRESSION)
         for node in _nodes(selected):
             _allow(node)
+        if _size(selected[0]) > _LARGEST:
+            raise RecursionError
         if _growth(selected[0], 0) > MOST_GROWTH:
             raise LinkspecError(f'sql("…") could make a text over {MOST_GROWTH:,} times as long')
     except (RecursionError, duckdb.Error):
@@ -182,6 +200,16 @@ def _allow(node: Node) -> None:
         named = any(argument["name"] for argument in node["arguments"])
         if named or node["filter"] or node["distinct"] or node["order_bys"]["orders"] or node["export_state"]:
             raise LinkspecError(f'sql("…") can give `{name}` only plain arguments')
+
+
+def _size(node: Node) -> int:
+    """How many nodes DuckDB may make of this one, as it writes some arguments out several times."""
+    copies = 1
+    if node["type"] in ("COMPARE_IN", "COMPARE_NOT_IN"):
+        copies = min(len(node["children"]) - 1, 5)
+    elif node["class"] == "BETWEEN" or node.get("function_name", "").lower() in _DOUBLING:
+        copies = 2
+    return 1 + copies * sum(map(_size, _children(node)))
 
 
 def _growth(node: Node, depth: int) -> float:

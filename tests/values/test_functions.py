@@ -82,8 +82,14 @@ def test_only_the_reading_that_was_used_can_fail():
     assert read("point = point(x, 0)", ["91", "1", None], show="unreadable") == [True, False, False]
 
 
-def test_nested_calls_do_not_multiply_the_sql():
-    assert read("category = " + "soundex(nullif(" * 8 + "x" + ', "z"))' * 8, ["Lee"]) == ["L000"]
+@pytest.mark.parametrize(
+    "call", ["soundex({})", 'nullif({}, "z")', 'replace({}, "z", "")', 'split({}, "-", 1)']
+)
+def test_nested_calls_do_not_multiply_the_work(call):
+    expression = "x"
+    for _ in range(40):
+        expression = call.format(expression)
+    assert read(f"category = {expression}", ["L000"]) == ["L000"]
 
 
 @pytest.mark.parametrize(

@@ -45,6 +45,8 @@ def test_value(field, cell, value):
         *("repeat(x, 9)", "range(9)", "lpad(x, 1000000000, 'a')", "lpad(x, 1e9, 'a')", "replace(x, 'a', x)"),
         "replace(" * 4 + "x" + ", 'a', 'aaaaaaaaaa')" * 4,
         "strptime(x, '%Y %z')",
+        "nullif(" * 14 + "x" + ", 'a')" * 14,
+        "CASE " * 8 + "x" + " WHEN 1 THEN 2 WHEN 2 THEN 1 END" * 8,
         "abs(" * 100 + "1" + ")" * 100,
         "1" + " + 1" * 2000,
     ],
