@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
 from lark import Tree
 
 from linkspec import limits
-from linkspec.language.expressions import fields_in
+from linkspec.language.expressions import FieldValue, fields_in
 from linkspec.language.kinds import A_KIND
 from linkspec.language.outline import Outline, repeated
 from linkspec.language.pairs import FieldTyper
@@ -55,6 +56,7 @@ def check_blocks(outline: Outline) -> tuple[tuple[Block, ...], tuple[Block, ...]
     typer = FieldTyper(outline.field_types, outline.is_excused)
     found: dict[str, list[Block]] = {"block": [], "accept": []}
     taken: dict[str, Tree] = {}
+    derived: dict[str, set[str]] = defaultdict(set)
     for rule, blocks in found.items():
         for statement in outline.all(rule, limits.MAX_BLOCKS):
             with outline.report.part():
@@ -72,7 +74,20 @@ def check_blocks(outline: Outline) -> tuple[tuple[Block, ...], tuple[Block, ...]
                     )
                 taken[block.name] = statement
                 blocks.append(block)
+                _count_derived_keys(block, statement, derived)
     return tuple(found["block"]), tuple(found["accept"])
+
+
+def _count_derived_keys(block: Block, statement: Tree, derived: dict[str, set[str]]) -> None:
+    """Each derived key splits its field's states in two, so their number is bounded."""
+    for key in block.keys:
+        if isinstance(key.value, FieldValue) and key.within is None:
+            continue
+        for field in (field for field in fields_in(key.value) if key.text not in derived[field]):
+            derived[field].add(key.text)
+            if len(derived[field]) == limits.MAX_DERIVED_KEYS + 1:
+                message = f"at most {limits.MAX_DERIVED_KEYS} different keys can be derived from `{field}`"
+                raise mistake(statement, message, "use fewer prefixes, windows and other expressions of it")
 
 
 def _block(statement: Tree, typer: FieldTyper, outline: Outline) -> Block:

@@ -41,9 +41,7 @@ def check(outline: Outline, folder: Path, columns_of: ColumnsOf) -> Spec:
     link = fuse = choose = prior = None
     if statement := outline.only("link"):
         link = _check_link(statement, outline)
-    dedupe = tuple(
-        outline.known((n for line in outline.all("dedupe") for n in tokens(line, "NAME")), "source")
-    )
+    dedupe = _check_dedupe(outline, link)
     linked = tuple(dict.fromkeys((*(link.sources if link else ()), *dedupe)))
     fused: tuple[str, ...] = ()
     auxiliary: list[str] = []
@@ -121,6 +119,18 @@ def _check_link(statement: Tree, outline: Outline) -> Link:
             raise mistake(tokens(statement)[-1], "`many-to-one` needs exactly two sources", fix)
     sources = outline.known(names if len(distinct) > 1 else names[:1], "source")
     return Link(tuple(sources), cast(Cardinality, cardinality), line_of(statement))
+
+
+def _check_dedupe(outline: Outline, link: Link | None) -> tuple[str, ...]:
+    named = outline.known((name for line in outline.all("dedupe") for name in tokens(line, "NAME")), "source")
+    for source, token in named.items():
+        with outline.report.part():
+            if link and source not in link.sources:
+                message = (
+                    f"beside a `link`, only linked sources can be deduplicated, and `{source}` is not one"
+                )
+                raise mistake(token, message, "add it to the `link`, or deduplicate it in a spec of its own")
+    return tuple(named)
 
 
 def _check_purpose(spec: Spec, outline: Outline) -> None:

@@ -53,7 +53,7 @@ def check_comparisons(
             defaults = branches(parse_statement("compare field {\n" + texts + "\n}"))
             levels = [replace(_level(node, typer), line=line) for node in defaults]
         if not levels or levels[-1].test:
-            levels.append(Level("else", None, line))
+            levels.append(Level("else", None, line, text="else"))
         comparisons.append(Comparison(field, tuple(levels), line, written=statement is not None))
     return comparisons
 
@@ -68,7 +68,7 @@ def _level(node: Tree, typer: LevelTyper) -> Level:
     if not label.strip():
         raise mistake(node, "a label cannot be blank", "write one, or leave it out")
     if text == "else":
-        return Level(label, None, line_of(node))
+        return Level(label, None, line_of(node), text=text)
     if label == "else":
         raise mistake(node, "`else` is the label of the last level", "choose another label")
     expr = typer.typed(test, "boolean")
@@ -76,7 +76,7 @@ def _level(node: Tree, typer: LevelTyper) -> Level:
         field = as_typed(typer.field)
         fix = f"write a test such as `exact`, or a condition such as `left.{field} = right.{field}`"
         raise mistake(test, "this is not a test of the two records", fix)
-    return Level(label, expr, line_of(node))
+    return Level(label, expr, line_of(node), text=text)
 
 
 def _written_levels(statement: Tree, typer: LevelTyper, outline: Outline) -> list[Level]:

@@ -68,11 +68,13 @@ def tidy(text: str) -> str:
 def parse(report: Report) -> Parsed:
     """The statements of `report.text` that parse. The others are added to the report."""
     if len(report.text) > limits.MAX_SPEC_CHARACTERS:
-        message = f"a spec can have at most {limits.MAX_SPEC_CHARACTERS:,} characters"
-        report.add(Diagnostic(message, Span(1, 1, 1), "check that this file is the spec, and not the data"))
-        report.raise_if_any()
-    parsed = Parsed()
-    for lines in _statements(_lines(report.text, parsed.comments)):
+        _refuse(report, f"{limits.MAX_SPEC_CHARACTERS:,} characters")
+    parsed, all_lines, count = Parsed(), [], 0
+    for line in _lines(report.text, parsed.comments):
+        all_lines.append(line)
+        if (count := count + len(line)) > limits.MAX_SPEC_TOKENS:
+            _refuse(report, f"{limits.MAX_SPEC_TOKENS:,} words, values and signs")
+    for lines in _statements(all_lines):
         tree = None
         with report.part():
             tree = _parse_statement(lines, report)
@@ -90,6 +92,12 @@ def parse_statement(text: str) -> Tree:
     statements = parse(report).statements
     report.raise_if_any()
     return statements[0]
+
+
+def _refuse(report: Report, most: str) -> None:
+    fix = "check that this file is the spec, and not the data"
+    report.add(Diagnostic(f"a spec can have at most {most}", Span(1, 1, 1), fix))
+    report.raise_if_any()
 
 
 def _start(text: str = "") -> InteractiveParser:
@@ -115,7 +123,7 @@ def _lines(text: str, comments: dict[int, str]) -> Iterator[list[Token]]:
             yield found
 
 
-def _statements(lines: Iterator[list[Token]]) -> Iterator[list[list[Token]]]:
+def _statements(lines: list[list[Token]]) -> Iterator[list[list[Token]]]:
     """Each statement as its lines. Lines that parentheses hold together count as one."""
     statement: list[list[Token]] = []
     braces = parentheses = 0

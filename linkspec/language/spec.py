@@ -79,6 +79,7 @@ class Level:
     line: int
     m: Probability | None = None
     u: Probability | None = None
+    text: str = ""  # the test, or `else`, in the canonical layout, whatever the label
 
 
 @dataclass(frozen=True)

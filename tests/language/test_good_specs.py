@@ -52,6 +52,7 @@ def test_levels(load):
     assert swapped.test == Test("boolean", "swapped", "surname", other="given")
     assert (other.test, other.m) == (None, Probability(0.05, False, 100))
     assert [level.label for level in tags.levels] == ["overlap >= 2", "cosine >= 0.5", "else"]
+    assert (close.text, other.text) == ("jaccard(3) >= 0.5 and not sounds_alike", "else")
     assert place.written
     assert fields_in(dob.levels[1].test) == ("dob", "surname")
 

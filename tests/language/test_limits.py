@@ -24,8 +24,9 @@ def chain(length, use="f{next}"):
         (lambda n: lines('source s{n} "a.csv"', n - 1), limits.MAX_SOURCES),
         (lambda n: lines("field f{n}: name = given", n - 1), limits.MAX_FIELDS),
         (lambda n: f"compare age {{\n{lines('difference <= {n}', n - 1)}}}", limits.MAX_LEVELS),
-        (lambda n: lines("block on age + {n}", n), limits.MAX_BLOCKS),
-        (lambda n: "block on " + ", ".join(f"age + {k}" for k in range(n)), limits.MAX_KEYS),
+        (lambda n: lines("block b{n} on age", n), limits.MAX_BLOCKS),
+        (lambda n: lines("block on age within {n}", n), limits.MAX_DERIVED_KEYS),
+        (lambda n: "block on " + ", ".join(["age"] * n), limits.MAX_KEYS),
         (chain, limits.MAX_FIELD_CHAIN),
         (lambda n: "\n".join(reversed(chain(n).split("\n"))), limits.MAX_FIELD_CHAIN),
     ],
@@ -63,7 +64,9 @@ def test_a_long_recoding_is_allowed(load):
 
 def test_a_data_file_given_as_the_spec_gets_a_short_answer(load, tmp_path):
     with pytest.raises(SpecError, match="stopped after 50 mistakes"):
-        load("1,Ada,Lovelace\n" * 10_000)
+        load("1,Ada,Lovelace\n" * 1_000)
+    with pytest.raises(SpecError, match="at most 60,000 words"):
+        load("1,Ada,Lovelace\n" * 20_000)
     (tmp_path / "people.csv").write_text("1,Ada,Lovelace\n" * 200_000)
     with pytest.raises(LimitError, match="is too large"):
         read_spec_text(tmp_path / "people.csv")

@@ -114,7 +114,7 @@ def test_the_canonical_layout():
         '  "a", "b"  # two',
         ")",
         "compare x {",
-        "  exact                     m = .9  u ~ 1%",
+        "  exact                     m = .9    u ~ 1%",
         "  # three",
         "  close: jaccard(3) >= 0.5  m = 0.05",
         "}",

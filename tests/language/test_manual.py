@@ -41,7 +41,9 @@ def test_the_reference_has_every_keyword_and_bound():
 
 
 def test_the_reference_states_the_limits():
-    names = "SPEC_CHARACTERS NAME_CHARACTERS SOURCES FIELDS LEVELS BLOCKS KEYS NESTING "
+    names = (
+        "SPEC_CHARACTERS SPEC_TOKENS NAME_CHARACTERS SOURCES FIELDS LEVELS BLOCKS KEYS DERIVED_KEYS NESTING "
+    )
     names += "EXPRESSION_PARTS FIELD_CHAIN DRAWS"
     stated = re.findall(r"\| ([\d,]+) \|$", REFERENCE.partition("## Limits")[2], re.MULTILINE)
     assert stated == [f"{getattr(limits, 'MAX_' + name):,}" for name in names.split()]
