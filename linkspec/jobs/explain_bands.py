@@ -1,0 +1,45 @@
+"""Each record's frequency bands, kept so that `explain` need not clean and count every value again."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from linkspec.errors import InputError
+
+if TYPE_CHECKING:
+    from linkspec.jobs.workspace import Workspace
+    from linkspec.language.spec import Spec
+
+BANDS_PATH = "fitted/bands.npy"
+_BITS, _PER_WORD = 4, 7
+
+
+def _fields(spec: Spec) -> list[str]:
+    return [comparison.field for comparison in spec.comparisons]
+
+
+def keep_bands(workspace: Workspace) -> None:
+    """A row per record, in the order of `records`' numbers; four bits per compared field."""
+    engine, fields = workspace.engine, _fields(workspace.spec)
+    words = [fields[start : start + _PER_WORD] for start in range(0, len(fields), _PER_WORD)]
+    columns = engine.fetch(engine.dialect.render("review/bands", words=words, radix=1 << _BITS))
+    rec = columns.pop("rec")
+    packed = np.empty((len(rec), len(words)), "<i4")
+    for number, word in enumerate(columns.values()):
+        packed[rec, number] = word
+    (workspace.folder / BANDS_PATH).parent.mkdir(exist_ok=True)
+    np.save(workspace.folder / BANDS_PATH, packed)
+
+
+def read_bands(path: Path, spec: Spec, rec: int) -> dict[str, int]:
+    try:
+        words = np.load(path, mmap_mode="r")[rec].tolist()
+        return {
+            name: words[number // _PER_WORD] >> _BITS * (number % _PER_WORD) & (1 << _BITS) - 1
+            for number, name in enumerate(_fields(spec))
+        }
+    except (ValueError, IndexError, EOFError):
+        raise InputError(f"{path} is damaged", "run the spec again") from None
