@@ -1,0 +1,79 @@
+"""The stages of the method in order: graph, parameters, then the arcs between files."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from linkspec.fusion import auxiliary, non_response
+from linkspec.fusion.coupling import Coupling, coupled, with_interactions
+from linkspec.fusion.data import Floats, Study
+from linkspec.fusion.fit import fit
+from linkspec.fusion.impute import Donors, Imputer, Records, uniform
+from linkspec.fusion.network import Network, Regression
+from linkspec.fusion.replicates import bootstrap
+from linkspec.fusion.structure import Graph, Knowledge, learn
+
+Pool = tuple[Records, Floats]  # a sample of one file's records, and their weights
+
+
+@dataclass(frozen=True)
+class Model:
+    independent: Network  # with no arc between files: all that the files themselves say
+    network: Network
+    graph: Graph
+    couplings: tuple[Coupling, ...] = ()
+    completions: tuple[non_response.Completion, ...] = ()
+    strain: float = 0.0  # the most that a field's distribution had to move to obey the rules
+    saved: bool = False
+
+
+def learn_model(study: Study, knowledge: Knowledge, join: str, saturated: bool, seed: int) -> Model:
+    graph = learn(study, knowledge, join, saturated, seed)
+    independent = fit(study, graph.parents)
+    completions = non_response.complete(study, independent, seed)
+    network = independent = non_response.refit(study, independent, completions)
+    couplings, strain = [], 0.0
+    for planned in auxiliary.plan(study, network, knowledge, auxiliary.verdicts(study, network)):
+        couplings.append(with_interactions(study, network, planned))
+        network, moved = coupled(study, network, couplings[-1])
+        strain = max(strain, moved)
+    return Model(independent, network, graph, tuple(couplings), tuple(completions), strain)
+
+
+def imputer(study: Study, model: Model, pools: Sequence[Pool], seed: int, draw: int | None = None) -> Imputer:
+    """With `draw`, the parameters are those of a bootstrap replicate, as Rubin's rules need."""
+    independent, network = model.independent, model.network
+    if draw is not None and not model.saved:
+        random = np.random.default_rng([seed, 2, draw])
+        files = tuple(file.reweighted(bootstrap(file, random)) for file in study.files)
+        extra = study.auxiliary and study.auxiliary.reweighted(bootstrap(study.auxiliary, random))
+        study = replace(study, files=files, auxiliary=extra)
+        network = independent = non_response.refit(study, fit(study, independent.parents), model.completions)
+        for coupling in model.couplings:
+            network, _ = coupled(study, network, coupling)
+    donors = {}
+    for v, node in independent.nodes.items():
+        if isinstance(node, Regression):
+            records, weight = _pooled(study, pools, v)
+            if draw is not None:
+                weight = weight * -np.log(uniform(records.keys, seed, 3, draw))
+            donors[v] = Donors.of(v, node, records, weight)
+    return Imputer(network, study.rules, donors)
+
+
+def _pooled(study: Study, pools: Sequence[Pool], v: int) -> Pool:
+    if (owner := study.variables[v].owner) is not None:
+        return pools[owner]
+    parts = [records for records, _ in pools]
+    records = Records(
+        np.concatenate([part.keys for part in parts]),
+        {u: np.concatenate([part.codes[u] for part in parts]) for u in study.common},
+        {u: np.concatenate([part.values[u] for part in parts]) for u in study.common if u in parts[0].values},
+    )
+    totals = [factor * file.weight.sum() for factor, file in zip(study.factors, study.files, strict=True)]
+    return records, np.concatenate(
+        [weight * total / weight.sum() for (_, weight), total in zip(pools, totals, strict=True)]
+    )
