@@ -71,7 +71,7 @@ def link(
     engine.run(steps.clusters_step(engine.dialect, design))
     workspace.log("write the tables")
     for table in TABLES:
-        engine.export(table, table, format)
+        workspace.export(table, table, format)
 
     doubts = guard.doubts(fit.model, evidence, candidates, lost, saved is None) if fit.doubt.noise else []
     if saved:

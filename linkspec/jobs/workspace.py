@@ -26,7 +26,9 @@ from linkspec.sources.opening import OpenSource, open_source
 from linkspec.sources.parts import listed
 
 if TYPE_CHECKING:
-    from linkspec.engines.base import Engine
+    import pyarrow
+
+    from linkspec.engines.base import Engine, TableFormat
 
 _NONE: Mapping[str, Any] = MappingProxyType({})
 
@@ -41,7 +43,8 @@ class Workspace:
     """A context manager. Nothing reaches `out` until `publish`, and nothing else outlives the block.
 
     A `Path` names a spec, and a `str` is its text. `sources` gives a path or data frame to read in place
-    of a source's own. `keep` names other inputs, which SQL may read and no run may overwrite.
+    of a source's own. `keep` names other inputs, which SQL may read and no run may overwrite. With
+    `collect`, each table that is exported is also kept in `tables`.
     """
 
     spec: Spec
@@ -57,12 +60,15 @@ class Workspace:
         memory_limit: str | None = None,
         on_step: Callable[[str], None] = lambda title: None,
         keep: Sequence[Path] = (),
+        collect: bool = False,
     ) -> None:
         if engine != "duckdb":
             raise LinkspecError(f"there is no engine called `{engine}`", "use duckdb")
         self.out = out
         self.inputs: dict[str, dict[str, Any]] = {}
         self.spellings: dict[str, Any] = {}
+        self.tables: dict[str, pyarrow.Table] = {}
+        self._collect = collect
         self._given = spec_path_or_text
         self._stand_ins = sources
         self._threads, self._memory_limit = threads, memory_limit
@@ -150,6 +156,13 @@ class Workspace:
         for load in loads:
             del self._sources[load.name]  # A workbook is held in memory.
             self.spellings[load.name] = settle_spellings(self.engine, self.spec, load.name, load.numbers)
+
+    def export(self, table: str, stem: str, format: TableFormat) -> None:
+        """Hand over a table or view as a result: as a file if there is an `out`, and in `tables`."""
+        if self._output:
+            self.engine.export(table, stem, format)
+        if self._collect:
+            self.tables[stem] = self.engine.arrow(table)
 
     def log(self, line: str) -> None:
         """A line of run.log, after the seconds since the start."""

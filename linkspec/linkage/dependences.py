@@ -1,87 +1,106 @@
-"""Find fields that agree together more often than the model allows, and give each set a class."""
+"""Find fields that agree together more often than the model allows, and give each set a class.
+
+An excess of pairs that agree on some fields could be different people or sloppy matches. It is put down
+to different people only where that is plausible, or where one-to-one proves it.
+"""
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from linkspec.linkage.arrays import TINY, Floats, distinct_rows, shares
+from linkspec.linkage.arrays import TINY, Floats, Ints, distinct_rows, shares
 from linkspec.linkage.em import EM
-from linkspec.linkage.non_matches import Kin
 from linkspec.linkage.matches import P
+from linkspec.linkage.non_matches import MOST_LOOKALIKES, Kin
 
 _OTHER, _NEAR, _FIRST = range(3)
 _DEVIANCE = P("DV", 25.0)  # that an excess must reach, about five standard errors
-_EXCESS = P("EX", 0.2)  # and the least that it may be, as a share of what was expected
+_LEAST_EXCESS = P("EX", 0.2)  # as a share of what was expected
+_MOST_AFFINITY = P("AF", 10.0)  # how many times more often than chance different people may agree on a personal field
 _AT_ONCE = 4
-_MOST_CLASSES = 24
+_MOST_CLASSES = 20
+
+
+@dataclass(frozen=True)
+class _Coarse:
+    """Patterns reduced to how well each field agrees, and to which blocks that leaves possible."""
+
+    kinds: list[Ints]  # for each component, the kind of each state
+    cell_of: Ints  # for each pattern
+    kind: Ints  # cell × component
+    shares: Floats  # component × class × cell
+
+    @classmethod
+    def of(cls, em: EM) -> _Coarse:
+        kinds, tables, columns = [], [], []
+        for c, states in enumerate(em.states):
+            near = states.present & (states.level < len(states.component.levels) - 1)
+            first = states.keys > 0 if states.component.role == "key" else states.level == 1
+            kinds.append(np.select([first, near], [_FIRST, _NEAR], _OTHER) * (c in em.non_match.open))
+            blocks = np.unique(em.region.allowed[c], return_inverse=True)[1]
+            coarse = distinct_rows(np.stack([kinds[c], blocks], axis=1))[1]
+            tables.append(em.tables[c] @ np.eye(coarse.max() + 1)[coarse])
+            columns.append(coarse[em.patterns[:, c]])
+        cells, cell_of = distinct_rows(np.stack(columns, axis=1))
+        example = np.zeros(len(cells), int)
+        example[cell_of] = np.arange(len(cell_of))
+        kind = np.stack([kinds[c][em.patterns[example, c]] for c in range(len(kinds))], axis=1)
+        return cls(kinds, cell_of, kind, np.stack([table[:, cells[:, c]] for c, table in enumerate(tables)]))
 
 
 def grow(em: EM, matches: Floats, rivals_heard: bool) -> int:
     """Add classes for the greatest excesses, and say how many. `matches` is by pattern."""
-    kin, first = em.non_match, em.first
     if not len(em.patterns):
         return 0
-    # Coarse states tell only how well a field agrees, and which blocks that leaves possible.
-    kinds, coarse_tables, columns = [], [], []
-    for c, states in enumerate(em.states):
-        last = len(states.component.levels) - 1
-        kind = np.select([states.level == 1, states.present & (states.level < last)], [_FIRST, _NEAR], _OTHER)
-        if states.component.role == "key":
-            kind = np.where(states.keys > 0, _FIRST, _OTHER)
-        kinds.append(kind * (c in kin.open))
-        _, coarse = distinct_rows(
-            np.stack([kinds[c], np.unique(em.region.allowed[c], return_inverse=True)[1]], 1)
-        )
-        coarse_tables.append(em.tables[c] @ np.eye(coarse.max() + 1)[coarse])
-        columns.append(coarse[em.patterns[:, c]])
-    cells, cell_of = distinct_rows(np.stack(columns, axis=1))
-    expected = em.sizes[:, None] * np.prod(
-        [table[:, cells[:, c]] for c, table in enumerate(coarse_tables)], axis=0
-    )
+    kin, first, coarse = em.non_match, em.first, _Coarse.of(em)
+    expected = em.sizes[:, None] * coarse.shares.prod(axis=0)
     as_matches, as_others = expected[:first].sum(axis=0), expected[first:].sum(axis=0)
-    pairs = np.bincount(cell_of, em.pairs)
-    example = np.zeros(len(cells), int)
-    example[cell_of] = np.arange(len(cell_of))
-    kind = np.stack([kinds[c][em.patterns[example, c]] for c in range(len(kinds))], axis=1)
+    pairs, agrees = np.bincount(coarse.cell_of, em.pairs), coarse.kind != _OTHER
 
-    # Different people may share any shared fields and one personal field. More than that takes proof:
-    # pairs that cannot be matches, because their records have better partners.
-    personal = kind[:, kin.personal]
-    differs = (personal == _OTHER).any(axis=1) | (not kin.personal)
-    plausible = ((personal == _FIRST).sum(axis=1) <= 1) & ((personal != _OTHER).sum(axis=1) <= 2)
-    plausible &= differs & (pairs > 3 * as_matches)
-    found = np.where(plausible, pairs - as_matches, pairs - np.bincount(cell_of, matches))
-    found = np.maximum(found * (plausible | (rivals_heard & differs)), TINY)
-    floor = as_others + np.where(plausible, as_matches, 0.5 * em.dispersion)
-    excess = found - as_others
-    deviance = 2 * (
-        (floor + excess) * np.log(np.maximum(floor + excess, TINY) / np.maximum(floor, TINY)) - excess
-    )
-    worthy = (
-        (deviance > _DEVIANCE * em.dispersion)
-        & (excess > _EXCESS * as_others)
-        & ((kind != _OTHER).sum(axis=1) >= 2)
-    )
+    # Different people may share any shared fields. A few of them will share one personal field too.
+    personal = agrees[:, kin.personal].sum(axis=1)
+    most = np.where(personal == 0, np.inf, _MOST_AFFINITY * as_others)
+    for c in kin.personal:
+        whatever = (expected[first:] / np.maximum(coarse.shares[c, first:], TINY)).sum(axis=0)
+        most = np.where(agrees[:, c] & (personal == 1), np.maximum(most, MOST_LOOKALIKES * whatever), most)
+    differs = (personal < len(kin.personal)) | (not kin.personal)
+    excess = pairs - as_matches - as_others
+    excess *= differs & (excess < most) & (pairs > 3 * as_matches)
+    deviance = _deviance(excess, as_matches + as_others)
+    if rivals_heard:
+        proven = (pairs - np.bincount(coarse.cell_of, matches) - as_others) * differs
+        proof = _deviance(proven, as_others + 0.5 * em.dispersion)
+        most = np.where(proof > deviance, np.inf, most)
+        excess, deviance = np.where(proof > deviance, proven, excess), np.maximum(proof, deviance)
+    worthy = (deviance > _DEVIANCE * em.dispersion) & (excess > _LEAST_EXCESS * as_others) & (agrees.sum(axis=1) >= 2)
 
     added: list[list[int]] = []
     for cell in sorted(np.flatnonzero(worthy), key=lambda cell: -deviance[cell]):
-        fields = np.flatnonzero(kind[cell] != _OTHER).tolist()
         if len(added) == _AT_ONCE or len(kin.classes) == _MOST_CLASSES:
             break
+        fields = np.flatnonzero(agrees[cell]).tolist()
         alike = sum(sorted(other.own) == fields for other in kin.classes)
         # A class for fewer fields may yet explain this cell.
         if alike >= 2 or any(set(earlier) <= set(fields) for earlier in added):
             continue
-        members, own, in_cell = cell_of == cell, {}, 1.0
-        for c, margin in enumerate(em.margins):
-            coarse = np.zeros(len(margin.states), bool)
-            if c in fields:
-                seen = np.bincount(em.patterns[members, c], em.pairs[members], len(margin.states))
-                agreeing = margin.spread * np.where(kinds[c] == kind[cell, c], 1, 0.1 * (kinds[c] != _OTHER))
-                own[c] = margin.with_gaps(0.8 * shares(seen) + 0.2 * shares(agreeing))
-            else:
-                in_cell *= coarse_tables[c][first, cells[cell, c]]
+        in_cell = max(float(coarse.shares[~agrees[cell], first, cell].prod()), 0.01)
         name = " + ".join(em.states[c].component.name for c in fields) + " (again)" * alike
-        em.add(Kin(name, own), float(excess[cell]) / max(in_cell, 0.01))
+        own = {c: _start(em, coarse, cell, c) for c in fields}
+        em.add(Kin(name, own, most=2 * float(most[cell]) / in_cell), float(excess[cell]) / in_cell)
         added.append(fields)
     return len(added)
+
+
+def _deviance(excess: Floats, expected: Floats) -> Floats:
+    excess, expected = np.maximum(excess, 0), np.maximum(expected, 1e-30)
+    return 2 * ((expected + excess) * np.log1p(excess / expected) - excess)
+
+
+def _start(em: EM, coarse: _Coarse, cell: int, c: int) -> Floats:
+    """A new class's table: mostly the cell's own states. It can never agree better than the cell does."""
+    margin, members, kinds = em.margins[c], coarse.cell_of == cell, coarse.kinds[c]
+    seen = np.bincount(em.patterns[members, c], em.pairs[members], len(margin.states))
+    agreeing = margin.spread * np.where(kinds == coarse.kind[cell, c], 1, 0.1 * (kinds == _NEAR))
+    return margin.with_gaps(0.8 * shares(seen) + 0.2 * shares(agreeing))

@@ -154,10 +154,10 @@ class EM:
         share = blend(min(matches, self.evidence.most_matches, 0.999 * pairs) / pairs, pairs, self._prior)
         sizes[:first] *= share * pairs / matches
         for k, kin in enumerate(self.non_match.classes):
-            if kin.lookalike is not None and not kin.own:
-                sizes[first + k] = min(sizes[first + k], MOST_LOOKALIKES * sizes[first + 1])
+            most = kin.most if kin.lookalike is None else MOST_LOOKALIKES * sizes[first + 1]
+            sizes[first + k] = min(sizes[first + k], most)
         room = pairs * (1 - share)
-        sizes[first + 1 :] *= min(1, 0.9 * room / max(sizes[first + 1 :].sum(), TINY))
+        sizes[first + 1 :] *= min(1, 0.9 * room / max(sizes[first + 1 :].sum(), 1e-9))
         sizes[first] = room - sizes[first + 1 :].sum()
 
     def model(self) -> Model:

@@ -16,6 +16,7 @@ from linkspec.linkage.factors import COMMON
 from linkspec.linkage.margins import UNSEEN, Margin
 from linkspec.linkage.priors import obey, usual_levels
 
+_MOST_DIFFERING = 2.0  # pairs for each that agrees
 _START_PAIRS = 20.0  # what a class's starting table is worth
 # Relatives who also share one personal field, as twins do a birth date: their usual and their greatest
 # number, as a share of all relatives.
@@ -27,6 +28,7 @@ class Kin:
     name: str
     own: dict[int, Floats] = field(default_factory=dict)  # the starting table of each of its own fields
     lookalike: int | None = None  # has the household's shared fields, and this field as a match has it
+    most: float = np.inf  # pairs
 
 
 class NonMatchClasses:
@@ -77,12 +79,17 @@ class NonMatchClasses:
     ) -> tuple[Floats, Floats]:
         """A component's new table, and the factor by which it changes each class's size."""
         margin = self._margins[c]
-        table, growth = table.copy(), np.ones(len(table))
+        states, table, growth = margin.states, table.copy(), np.ones(len(table))
         exposure = sizes[:, None] * seen
         own = [k for k, kin in enumerate(self.classes) if c in kin.own]
         if own:
             start = _START_PAIRS * np.stack([self.classes[k].own[c] for k in own])
-            rates = (counts[own] + start) / (exposure[own] + _START_PAIRS)
+            rates = (counts[own] + start) / (exposure[own] + _START_PAIRS) * (start > 0)
+            if states.component.role == "comparison":
+                # A class that mostly disagreed on its own field would be the strangers over again.
+                differing = states.level == len(states.component.levels) - 1
+                room = _MOST_DIFFERING * (rates @ (states.present & ~differing)) / np.maximum(rates @ differing, TINY)
+                rates[:, differing] *= np.minimum(room, 1)[:, None]
             growth[own] = rates @ margin.states.present / (1 - margin.missing)
             table[own] = margin.with_gaps(rates)
         if c not in self._followers:
