@@ -86,6 +86,10 @@ class FusionSteps:
         linked = self.links and source in self.fuse.sources
         return f"fusion_linked_{source}" if linked else f"fusion_records_{source}"
 
+    def record_fields(self, source: str) -> tuple[NetworkField, ...]:
+        """The columns of its `records_table`: links bring in the other sources' fields."""
+        return self.fields if self.links else self.fields_of(source)
+
     def parts(self) -> list[Part]:
         """The fused sources in order, then the auxiliary rows if there are any."""
         parts = [

@@ -98,6 +98,12 @@ class Engine(ABC):
         """Write arrays as Parquet, under `folder`, for a later step to read."""
 
     @abstractmethod
+    def map_batches(
+        self, query: str, function: Callable[[pyarrow.RecordBatch], pyarrow.RecordBatch], path: str
+    ) -> None:
+        """Pass the query's rows through `function`, into files `path/*.parquet` whose names keep their order."""
+
+    @abstractmethod
     def export(self, table: str, stem: str, format: TableFormat) -> None:
         """Write a table or view, in its own order, as `stem.csv` or `stem.parquet` under `folder`."""
 

@@ -34,6 +34,7 @@ _RELATIVE_READ = re.compile(
     r"""--[^\n]*|'[^']*'|"[^"]*"|\b(?P<call>read_(?:parquet|csv)\(\s*)'(?P<path>\w[\w./*-]*)'(?P<end>\s*\))?"""
 )
 _ARRAYS = "linkspec_arrays"
+_BATCH_ROWS = 100_000
 
 
 class DuckDBEngine(Engine):
@@ -117,6 +118,18 @@ class DuckDBEngine(Engine):
             self._connection.register(_ARRAYS, arrays)
             self._copy(_ARRAYS, values, path, "parquet")
             self._connection.unregister(_ARRAYS)
+
+    def map_batches(
+        self, query: str, function: Callable[[pyarrow.RecordBatch], pyarrow.RecordBatch], path: str
+    ) -> None:
+        from pyarrow import parquet
+
+        (self.folder / path).mkdir(parents=True)
+        with self._explained(self._doing(query)):
+            for number, batch in enumerate(self._connection.sql(query).to_arrow_reader(_BATCH_ROWS)):
+                rows = function(batch)
+                with parquet.ParquetWriter(self.folder / path / f"{number:06d}.parquet", rows.schema) as file:
+                    file.write_batch(rows)
 
     def export(self, table: str, stem: str, format: TableFormat) -> None:
         with self._explained(f"write {stem}.{format}"):

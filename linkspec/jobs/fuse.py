@@ -105,11 +105,11 @@ def _results(
     at = {field.name: field.number for field in steps.fields}
     workspace.log("bound the tables")
     tables = [
-        write_joint_table(engine, study, model, [at[name] for name in names], stem, format, seed)
+        write_joint_table(workspace, study, model, [at[name] for name in names], stem, format, seed)
         for names, stem in zip(fuse.tables, table_stems(fuse.tables), strict=True)
     ]
     correlations = write_correlations(
-        engine, study, model, [(at[u], at[v]) for u, v in fuse.correlations], format
+        workspace, study, model, [(at[u], at[v]) for u, v in fuse.correlations], format
     )
     pools = []
     for source, name in enumerate(fuse.sources):

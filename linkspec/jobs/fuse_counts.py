@@ -13,39 +13,14 @@ import numpy as np
 from linkspec.compiler.fusion import CLASSES, UNITS, FusionSteps, NetworkField, Part
 from linkspec.engines.base import Columns, Engine, as_rows
 from linkspec.errors import InputError, LimitError
+from linkspec.fusion.coding import Coding
 from linkspec.fusion.data import MISSING, Floats, Ints, Rule, Sample, Scatter, Study, Variable, distinct
-from linkspec.fusion.impute import Records, mixed
 from linkspec.fusion.labels import Findings, compare_codings, in_order
 from linkspec.jobs.fuse_inputs import checked_input, pooling_factors
 from linkspec.jobs.workspace import Workspace
 from linkspec.limits import MAX_LABELS, MAX_RULE_CELLS
 
 _ROWS_PER_CLASS = 100  # below this, neighbouring classes of a number are merged
-
-
-@dataclass(frozen=True)
-class Coding:
-    """From SQL's codes to the variables' own. Each lookup ends in an entry for -1."""
-
-    variables: tuple[Variable, ...]
-    names: tuple[str, ...]
-    lookups: tuple[Ints, ...]
-    whole: frozenset[int]  # the numbers that never have a fraction
-    seed: int
-
-    def records(self, source: int, columns: Columns) -> Records:
-        """Rows of a `fusion_records_` or `fusion_linked_` table, with every field that they lack missing."""
-        keys = mixed(np.asarray(columns["linkspec_key"]).astype(np.uint64), self.seed, source)
-        codes, values = {}, {}
-        for v, (variable, name) in enumerate(zip(self.variables, self.names, strict=True)):
-            if variable.is_number:
-                values[v] = np.ma.filled(
-                    columns.get(f"linkspec_value_{v}", np.full(len(keys), np.nan)), np.nan
-                )
-                codes[v] = variable.classes(values[v])
-            else:
-                codes[v] = self.lookups[v][columns.get(name, np.full(len(keys), MISSING))]
-        return Records(keys, codes, values)
 
 
 @dataclass(frozen=True)
@@ -81,13 +56,7 @@ def count(
             variable, lookup = _category(steps, field, listed[v], findings, saved[v] if saved else None)
         variables.append(variable)
         lookups.append(np.append(lookup, MISSING).astype(np.int8 if variable.size < 127 else np.int16))
-    coding = Coding(
-        tuple(variables),
-        tuple(f.name for f in steps.fields),
-        tuple(lookups),
-        frozenset(whole),
-        steps.spec.seed,
-    )
+    coding = Coding(tuple(variables), tuple(lookups), frozenset(whole), steps.spec.seed)
     samples = [_sample(engine, part, coding) for part in steps.parts()]
     files, extra = samples[: len(steps.fuse.sources)], samples[len(steps.fuse.sources) :]
     largest = [inputs[name].pop("largest_weight") for name in steps.sources]

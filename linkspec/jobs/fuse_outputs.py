@@ -4,21 +4,20 @@ from __future__ import annotations
 
 import re
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from linkspec.compiler.fusion import FusionSteps
-from linkspec.engines.base import Engine, TableFormat
-from linkspec.fusion.data import MISSING
+from linkspec.engines.base import Engine, TableFormat, as_rows
+from linkspec.fusion.coding import Coding, Filler
 from linkspec.fusion.impute import Imputer
-from linkspec.jobs.fuse_counts import Coding
 from linkspec.jobs.workspace import Workspace
 
-BATCH_ROWS = 100_000
+_OUTPUT = "fusion_output"
 _STAGING = "fusion_parts"
 _STEM_BYTES = 120
 
@@ -34,21 +33,16 @@ class Heading:
 
 
 def write_table(
-    engine: Engine,
+    workspace: Workspace,
     stem: str,
     format: TableFormat,
     columns: Sequence[Heading],
-    parts: Iterable[Sequence[NDArray[Any]]],
+    arrays: Sequence[NDArray[Any]],
 ) -> None:
-    for number, part in enumerate(parts):
-        engine.store(
-            f"{_STAGING}/{number:09d}.parquet", {f"column_{at}": values for at, values in enumerate(part)}
-        )
-    engine.execute(
-        engine.dialect.render("fusion/output", columns=_distinct(columns), path=f"{_STAGING}/*.parquet")
-    )
-    engine.export("fusion_output", stem, format)
-    shutil.rmtree(engine.folder / _STAGING)
+    stored = {f"column_{at}": values for at, values in enumerate(arrays)}
+    workspace.engine.store(f"{_STAGING}/whole/table.parquet", stored)
+    with _staged(workspace.engine, _distinct(columns)):
+        workspace.export(_OUTPUT, stem, format)
 
 
 def write_fused(
@@ -60,46 +54,38 @@ def write_fused(
 ) -> dict[str, Any]:
     """One complete file after another, a draw each. Gives the summary's entry."""
     engine, fuse = workspace.engine, steps.fuse
-    drawn = dict.fromkeys(coding.names, 0)
-    totals = {"rows": 0, "left_blank": 0}
-
-    def parts() -> Iterator[list[NDArray[Any]]]:
-        for draw in range(fuse.draws):
-            imputer = imputer_for(draw)
-            for name in fuse.impute_into:
-                source, table = fuse.sources.index(name), steps.records_table(name)
-                for first in range(1, workspace.inputs[name]["rows"] + 1, BATCH_ROWS):
-                    last = first + BATCH_ROWS - 1
-                    batch = engine.fetch(
-                        engine.dialect.render("fusion/batch", table=table, first=first, last=last)
-                    )
-                    records = coding.records(source, batch)
-                    if not len(records):
-                        continue
-                    filled = imputer.fill(records.stream(draw))
-                    totals["rows"] += len(filled)
-                    for v, field in enumerate(coding.names):
-                        drawn[field] += int((records.codes[v] == MISSING).sum())
-                        totals["left_blank"] += int((filled.codes[v] == MISSING).sum())
-                    labels = [
-                        np.full(len(filled), source),
-                        batch["linkspec_id"],
-                        np.full(len(filled), draw + 1),
-                    ]
-                    yield [*labels, *(filled.values.get(v, codes) for v, codes in filled.codes.items())]
-
+    for draw in range(fuse.draws):
+        imputer = imputer_for(draw)
+        for at, name in enumerate(fuse.impute_into):
+            engine.map_batches(
+                engine.dialect.render("fusion/recipients", table=steps.records_table(name)),
+                Filler(coding, imputer, fuse.sources.index(name), draw),
+                f"{_STAGING}/{draw:06d}_{at:03d}",
+            )
     columns = [Heading("source", fuse.sources), Heading("id"), Heading("draw")]
     for field, variable in zip(steps.fields, coding.variables, strict=True):
         kind = "whole" if field.kind == "number" and field.number in coding.whole else field.kind
         columns.append(Heading(field.name, variable.labels, kind, of_field=True))
-    write_table(engine, "fused", format, columns, parts())
-    imputed = {field: total // fuse.draws for field, total in drawn.items()}
+    columns, blanks = _distinct(columns), 0
+    with _staged(engine, columns):
+        workspace.export(_OUTPUT, "fused", format)
+        if fuse.impossible:
+            blanks = int(_one_row(engine, "fusion/blanks", columns=columns)["blanks"])
+    present = [
+        _one_row(engine, "fusion/present", table=steps.records_table(name), fields=steps.record_fields(name))
+        for name in fuse.impute_into
+    ]
+    rows = sum(counts["records"] for counts in present)
     return {
         "file": f"fused.{format}",
         "into": list(fuse.impute_into),
         "draws": fuse.draws,
-        **totals,
-        "imputed": imputed,
+        "rows": rows * fuse.draws,
+        "left_blank": blanks,
+        "imputed": {
+            field.name: rows - sum(int(counts.get(f"present_{field.number}", 0)) for counts in present)
+            for field in steps.fields
+        },
     }
 
 
@@ -127,3 +113,15 @@ def _distinct(columns: Sequence[Heading]) -> list[Heading]:
                 heading += "_"
         renamed.append(replace(column, heading=heading))
     return renamed
+
+
+@contextmanager
+def _staged(engine: Engine, columns: Sequence[Heading]) -> Iterator[None]:
+    """Within the block, a view shows the staged files with their headings and labels."""
+    engine.execute(engine.dialect.render("fusion/output", columns=columns, path=f"{_STAGING}/*/*.parquet"))
+    yield
+    shutil.rmtree(engine.folder / _STAGING)
+
+
+def _one_row(engine: Engine, template: str, **values: Any) -> dict[str, Any]:
+    return as_rows(engine.fetch(engine.dialect.render(template, **values)))[0]

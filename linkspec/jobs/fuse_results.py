@@ -8,20 +8,27 @@ from typing import Any
 
 import numpy as np
 
-from linkspec.engines.base import Engine, TableFormat
+from linkspec.engines.base import TableFormat
 from linkspec.fusion.correlation import correlation
 from linkspec.fusion.data import Study
 from linkspec.fusion.model import Model
 from linkspec.fusion.network import ancestors
 from linkspec.fusion.tables import JointTable, joint_table, width_given
 from linkspec.jobs.fuse_outputs import Heading, write_table
+from linkspec.jobs.workspace import Workspace
 
 _SUMMARY_CELLS = 400  # a larger table is only in its file
 _DECIMALS = 14
 
 
 def write_joint_table(
-    engine: Engine, study: Study, model: Model, at: Sequence[int], stem: str, format: TableFormat, seed: int
+    workspace: Workspace,
+    study: Study,
+    model: Model,
+    at: Sequence[int],
+    stem: str,
+    format: TableFormat,
+    seed: int,
 ) -> dict[str, Any]:
     table, variables = joint_table(study, model, at, seed), [study.variables[v] for v in at]
     values = {
@@ -29,7 +36,7 @@ def write_joint_table(
     }
     headings = [Heading(variable.name, variable.labels, of_field=True) for variable in variables]
     codes = [axis.ravel() for axis in np.indices(study.shape(at), dtype=np.int16)]
-    write_table(engine, stem, format, [*headings, *map(Heading, values)], [[*codes, *values.values()]])
+    write_table(workspace, stem, format, [*headings, *map(Heading, values)], [*codes, *values.values()])
     width = table.upper - table.lower
     entry = {
         "fields": [variable.name for variable in variables],
@@ -51,7 +58,7 @@ def write_joint_table(
 
 
 def write_correlations(
-    engine: Engine, study: Study, model: Model, pairs: Sequence[Sequence[int]], format: TableFormat
+    workspace: Workspace, study: Study, model: Model, pairs: Sequence[Sequence[int]], format: TableFormat
 ) -> list[dict[str, Any]]:
     entries = []
     for first, second in pairs:
@@ -74,7 +81,7 @@ def write_correlations(
             for name in ("correlation", "lower", "upper")
         ]
         headings = [Heading(name) for name in ("first", "second", "correlation", "lower", "upper")]
-        write_table(engine, "correlations", format, headings, [[*names, *numbers]])
+        write_table(workspace, "correlations", format, headings, [*names, *numbers])
     return entries
 
 
