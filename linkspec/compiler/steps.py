@@ -10,6 +10,11 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+from jinja2.bccache import Bucket
+
+from linkspec.cache import keep, recall
+
+_TEMPLATES = Path(__file__).parent / "templates"
 
 
 @dataclass(frozen=True)
@@ -30,13 +35,30 @@ def comment(text: object) -> str:
     return re.sub(r"[\s\x00-\x1f\\]+", " ", str(text)).strip()
 
 
+class _Compiled(jinja2.BytecodeCache):
+    """Jinja applies filters to constants as it compiles, so its code depends on this file and the dialect."""
+
+    def __init__(self, dialect: str) -> None:
+        self._dialect = dialect
+        files = Path(__file__), _TEMPLATES / "dialects" / f"{dialect}.sql.j2"
+        self._setting = self.get_source_checksum(repr([jinja2.__version__, *map(Path.read_bytes, files)]))
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        if code := recall(self._dialect + bucket.key, self._setting):
+            bucket.bytecode_from_string(code)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        keep(self._dialect + bucket.key, self._setting, bucket.bytecode_to_string())
+
+
 class Dialect:
     """The macros of `templates/dialects/NAME.sql.j2`, which templates reach as `d`, and quoting."""
 
     def __init__(self, name: str) -> None:
         self.name = name
         self._environment = jinja2.Environment(
-            loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+            loader=jinja2.FileSystemLoader(_TEMPLATES),
+            bytecode_cache=_Compiled(name),
             undefined=jinja2.StrictUndefined,
             trim_blocks=True,
             lstrip_blocks=True,
@@ -45,7 +67,9 @@ class Dialect:
         self._environment.filters.update(name=self.identifier, literal=self.literal, comment=comment)
         self.macros: Any = self._environment.get_template(f"dialects/{name}.sql.j2").module
         self._environment.globals["d"] = self.macros
-        self._compile = cache(self._environment.from_string)
+        # Unlike `from_string`, a loader uses the cache. To this one, a template's text is its name.
+        inline = jinja2.FunctionLoader(str)
+        self._compile = cache(lambda text: inline.load(self._environment, text, self._environment.globals))
 
     def identifier(self, name: str) -> str:
         return str(self.macros.identifier(name))

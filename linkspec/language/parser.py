@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import io
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
+import lark
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 from lark.parsers.lalr_interactive_parser import InteractiveParser
 
 from linkspec import limits
+from linkspec.cache import keep, recall
 from linkspec.language.diagnostics import Diagnostic, Mistake, Report, Span
 from linkspec.language.names import as_meant
 from linkspec.language.syntax import Node, branches, mistake
@@ -40,13 +43,15 @@ class _Stuck(Exception):
 def grammar() -> Lark:
     packaged = Path(__file__).with_name("linkspec.lark")
     path = packaged if packaged.exists() else Path(__file__).parents[2] / "grammar" / "linkspec.lark"
-    return Lark(
-        path.read_text(encoding="utf-8"),
-        parser="lalr",
-        lexer="basic",
-        keep_all_tokens=True,
-        maybe_placeholders=False,
-    )
+    text = path.read_text(encoding="utf-8")
+    options = {"parser": "lalr", "lexer": "basic", "keep_all_tokens": True, "maybe_placeholders": False}
+    made_from = f"{lark.__version__} {options} {text}"
+    if saved := recall("grammar", made_from):
+        return Lark.load(io.BytesIO(saved))
+    parser, tables = Lark(text, **options), io.BytesIO()
+    parser.save(tables)
+    keep("grammar", made_from, tables.getvalue())
+    return parser
 
 
 @cache

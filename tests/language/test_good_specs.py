@@ -10,7 +10,7 @@ from linkspec.language.expressions import Column, FieldValue, Test, columns_in, 
 from linkspec.language.formatter import format_spec
 from linkspec.language.loader import parse_key, read_spec_text
 from linkspec.language.names import as_typed
-from linkspec.language.parser import grammar, keywords
+from linkspec.language.parser import keywords
 from linkspec.language.spec import Bounds, Choose, Link, Location, Probability
 
 GOOD = Path(__file__).parent / "good"
@@ -188,7 +188,7 @@ def test_a_file_that_cannot_be_read_is_named(tmp_path):
 def test_the_public_specs_are_canonical_and_parse_with_lark_alone(public_data):
     from lark import Lark
 
-    plain = Lark(grammar().source_grammar, parser="lalr")
+    plain = Lark((GOOD.parents[2] / "grammar" / "linkspec.lark").read_text(encoding="utf-8"), parser="lalr")
     paths = list((public_data.parent / "specs").glob("*.lk"))
     assert paths
     for path in paths:
