@@ -100,7 +100,7 @@ class DuckDBEngine(Engine):
 
     def arrow(self, table: str, *order: str) -> pyarrow.Table:
         with self._explained(f"read {table}"):
-            return self._connection.execute(self._select(table, order)).to_arrow_table()
+            return self._connection.sql(self._select(table, order)).to_arrow_table()
 
     def store(self, path: str, columns: Mapping[str, NDArray[Any]]) -> None:
         arrays: Columns = {}
