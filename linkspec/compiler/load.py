@@ -59,6 +59,7 @@ def load_step(dialect: Dialect, spec: Spec, name: str, scans: Sequence[Scan]) ->
         read=read_columns(spec, name),
         columns=used_columns(spec, name),
         scans=scans,
+        has_lists=any(type.endswith("]") for scan in scans for type in scan.types.values()),
         types={type.partition("[")[0] for scan in scans for type in scan.types.values()},
     )
     return replace(step, name=f"read_{file_stem(spec, name)}")

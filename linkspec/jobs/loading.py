@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from collections.abc import Sequence
 from concurrent.futures import Executor, Future
 from pathlib import Path
 from typing import Any
 
-from linkspec.compiler.load import file_stem, load_step, raw_table, read_columns
+from linkspec.compiler.load import file_stem, load_step, raw_table, read_columns, used_columns
 from linkspec.compiler.steps import Step
 from linkspec.engines.base import Engine, EngineError, as_rows
 from linkspec.errors import InputError
@@ -19,6 +20,8 @@ from linkspec.sources.desk import Desk
 from linkspec.sources.opening import OpenSource, reading
 from linkspec.sources.parts import printable
 from linkspec.sources.text import TextPart
+
+_TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
 
 
 class Load:
@@ -71,10 +74,12 @@ class Load:
     def check(self) -> dict[str, Any]:
         """What summary.json says of this input."""
         id = self._spec.sources[self.name].id
-        [counts] = self._ask("load/count", id=id)
+        headings = [(column, column) for column in used_columns(self._spec, self.name)]
+        [counts] = self._ask("load/count", id=id, headings=headings + ([("linkspec_id", id)] if id else []))
         with reading(self._source.written or self.name):
             empty_rows = self._empty_rows(counts["records"])
             digest = self._sha256.result()
+        self._refuse_rows_that_are_not_records(counts)
         if counts["ids"] < counts["records"]:
             raise self._bad_ids(counts)
         facts = {
@@ -97,6 +102,21 @@ class Load:
         if spare != sum(found.blank_at_end for found in lines.values()):
             spare -= sum(part.breaks_in_values(self._desk) for part, found in lines.items() if found.quoted)
         return left_out + (max(spare, 0) if len(lines) == len(self._source.parts) else 0)
+
+    def _refuse_rows_that_are_not_records(self, counts: dict[str, Any]) -> None:
+        if counts["second_header"]:
+            raise InputError(
+                f"record {counts['second_header']:,} of source `{self.name}` repeats the header",
+                "remove that row; a glob reads several files without joining them first",
+            )
+        for last in self._ask("load/record", row=counts["records"]):
+            del last["linkspec_row"]
+            id = last["linkspec_id"] if self._spec.sources[self.name].id else None
+            words = {cell for cell in last.values() if cell and any(map(str.isalpha, cell))}
+            if len(words) == 1 and _TOTAL.fullmatch(word := words.pop()) and id in (None, word):
+                raise InputError(
+                    f"the last row of source `{self.name}` is a total, not a record", "remove it"
+                )
 
     def _bad_ids(self, counts: dict[str, Any]) -> InputError:
         found = self._ask("load/bad_ids")

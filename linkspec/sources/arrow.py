@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import re
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
@@ -71,7 +72,7 @@ def cell_text(cell: Any) -> str | None:
         return cell
     if isinstance(cell, list | tuple | set | frozenset):
         items = map(cell_text, cell if isinstance(cell, list | tuple) else sorted(cell, key=str))
-        return "[" + ", ".join(item for item in items if item is not None) + "]"
+        return "[" + ", ".join(_list_item(item) for item in items if item is not None) + "]"
     if hasattr(cell, "tolist"):  # numpy's scalars and arrays
         return cell_text(cell.tolist())
     if cell != cell:  # NaN
@@ -91,3 +92,7 @@ def cell_text(cell: Any) -> str | None:
         except UnicodeDecodeError:
             return cell.hex().upper()
     return str(cell)
+
+
+def _list_item(text: str) -> str:
+    return '"' + re.sub(r'["\\]', r"\\\g<0>", text) + '"' if re.search(r"^[\"']|[,;|]", text) else text

@@ -14,12 +14,17 @@ class Sheet(CopiedPart):
     def __init__(self, path: Path, label: str, sheet: str | None) -> None:
         calamine = optional("python_calamine", "excel", label)
         self.label = label
-        with path.open("rb") as file, calamine.CalamineWorkbook.from_filelike(file) as book:
+        with (
+            path.open("rb") as file,
+            calamine.CalamineWorkbook.from_filelike(file, load_merged_cells=False) as book,
+        ):
             if sheet is None:
                 shown = calamine.SheetVisibleEnum.Visible
                 names = [about.name for about in book.sheets_metadata if about.visible == shown]
                 sheets = {name: found for name in names if (found := book.get_sheet_by_name(name)).height}
-                chosen = sheets[choose("sheet", None, list(sheets), label)]
+                # A sheet of notes has one column.
+                tables = [name for name, found in sheets.items() if found.width > 1] or list(sheets)
+                chosen = sheets[choose("sheet", None, tables, label)]
             else:
                 chosen = book.get_sheet_by_name(choose("sheet", sheet, book.sheet_names, label))
             rows = chosen.to_python()
