@@ -17,6 +17,11 @@ def raw_table(source: str) -> str:
     return f"raw_{source}"
 
 
+def is_held(scans: Sequence[Scan]) -> bool:
+    """Whether `raw_<source>` shows a table in memory, `held_<source>`, and not the files themselves."""
+    return not all(scan.is_quick for scan in scans)
+
+
 def file_stem(spec: Spec, source: str) -> str:
     """The source's name where it is safe in a file's name on any system, and else its number."""
     is_safe = re.fullmatch(r"[A-Za-z]\w{0,59}", source, re.ASCII)
@@ -48,7 +53,9 @@ def read_columns(spec: Spec, name: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys((*([id] if id else []), *used_columns(spec, name))))
 
 
-def load_step(dialect: Dialect, spec: Spec, name: str, scans: Sequence[Scan]) -> Step:
+def load_step(
+    dialect: Dialect, spec: Spec, name: str, scans: Sequence[Scan], only: Sequence[str] | None = None
+) -> Step:
     source = spec.sources[name]
     step = dialect.step(
         f"load/{dialect.name}",
@@ -59,6 +66,9 @@ def load_step(dialect: Dialect, spec: Spec, name: str, scans: Sequence[Scan]) ->
         read=read_columns(spec, name),
         columns=used_columns(spec, name),
         scans=scans,
+        held=f"held_{name}" if only is not None or is_held(scans) else None,
+        untidy=not all(scan.is_tidy(column) for scan in scans for column in scan.names),
+        only=only,
         has_lists=any(type.endswith("]") for scan in scans for type in scan.types.values()),
         types={type.partition("[")[0] for scan in scans for type in scan.types.values()},
     )

@@ -23,6 +23,8 @@ def _fields(spec: Spec) -> list[str]:
 
 def keep_bands(workspace: Workspace) -> None:
     """A row per record, in the order of `records`' numbers; four bits per compared field."""
+    if workspace.out is None:
+        return
     engine, fields = workspace.engine, _fields(workspace.spec)
     words = [fields[start : start + _PER_WORD] for start in range(0, len(fields), _PER_WORD)]
     columns = engine.fetch(engine.dialect.render("review/bands", words=words, radix=1 << _BITS))

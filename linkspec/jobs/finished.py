@@ -2,51 +2,56 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
-import os
-from dataclasses import asdict
+import re
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from linkspec.compiler.load import read_columns
+from linkspec.compiler.spellings import DATE_FORMATS, Spelling, Spellings
 from linkspec.errors import InputError
+from linkspec.language.expressions import Convert, Expr, walk
 from linkspec.language.loader import load_spec, read_spec_text
+from linkspec.output import manifest
 
 if TYPE_CHECKING:
     from linkspec.compiler.steps import Dialect
     from linkspec.jobs.workspace import Workspace
     from linkspec.language.spec import Spec
 
-SPEC, ORIGIN = "spec.lk", "origin.json"
-# Written only where `--model` was brought to the size of other files.
+SPEC, READINGS = "spec.lk", "fitted/readings.json"
+# Written only under `--model`, whose p and cuts are brought to the files in hand.
 MODEL_AS_USED = "fitted/model.yaml"
-_FORMAT = 1
 RUN_AGAIN = "run the spec again"
+_FOLDERS = "paths start at"
 
 
 def keep_origin(workspace: Workspace) -> None:
-    """Write the spec as run, where each source was, and how its dates and numbers were spelt."""
+    """Write the spec as run, and how each source was read. Only the log says where this machine had them."""
     spec = workspace.spec
-    own = spec.folder / spec.name
-    if not (workspace.out and own.exists() and own.resolve() == (workspace.out / SPEC).resolve()):
+    if workspace.out is None:
+        return
+    if (spec.folder / spec.name).resolve() != (workspace.out / SPEC).resolve():
         (workspace.folder / SPEC).write_text(spec.text, encoding="utf-8", newline="\n")
+    workspace.log(f"{_FOLDERS} {json.dumps([str(spec.folder.resolve()), str(Path.cwd())])}")
+    format_names = {form: name for name, form in DATE_FORMATS.items()}
     sources = {}
-    for name, source in spec.sources.items():
-        stand_in = workspace._stand_ins.get(name)
-        folder, path = spec.folder, source.location.path
-        place: dict[str, str | None] = {"folder": None, "path": None}  # a data frame
-        if isinstance(stand_in, str | os.PathLike):
-            place = {"folder": str(Path.cwd()), "path": os.fspath(stand_in)}
-        elif stand_in is None:
-            place = {"folder": str(folder.resolve()), "path": path}
-        spellings = workspace.spellings.get(name, {})
-        sources[name] = place | {
-            "columns": read_columns(spec, name),
-            "spellings": {repr(reading): asdict(spelling) for reading, spelling in spellings.items()},
+    for name in spec.sources:
+        spellings = {
+            _digest(reading): [how.plain, how.decimal, [format_names[form] for form in how.formats]]
+            for reading, how in workspace.spellings.get(name, {}).items()
         }
-    text = json.dumps({"format": _FORMAT, "sources": sources}, indent=1)
-    (workspace.folder / ORIGIN).write_text(text + "\n", encoding="utf-8", newline="\n")
+        sources[name] = {"columns": read_columns(spec, name), "spellings": spellings}
+    path = workspace.folder / READINGS
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(json.dumps({"sources": sources}) + "\n", encoding="utf-8", newline="\n")
+
+
+def _digest(reading: Expr) -> str:
+    return hashlib.sha256(repr(reading).encode()).hexdigest()[:16]
 
 
 class Finished:
@@ -64,14 +69,31 @@ class Finished:
         return "job" in self.summary
 
     @cached_property
-    def origin(self) -> dict[str, dict[str, Any]]:
-        """By source: `folder` and `path` (None for a data frame), `columns` and `spellings`."""
-        return dict(self._json(ORIGIN, "format", "sources")["sources"])
+    def folders(self) -> list[Path]:
+        """The spec's folder and the working directory at the time of the run, if the log is still here."""
+        with suppress(OSError, ValueError, TypeError):
+            log = (self.folder / manifest.LOG).read_text(encoding="utf-8")
+            if line := re.search(rf"^ *[\d.]+  {_FOLDERS} (.*)", log, re.MULTILINE):
+                return list(map(Path, json.loads(line[1])))
+        return []
+
+    @cached_property
+    def _readings(self) -> dict[str, Any]:
+        return dict(self._json(READINGS, "sources")["sources"])
+
+    def spellings(self, spec: Spec, name: str) -> Spellings:
+        """How the source spells dates and numbers. Whole columns settled that, and a few records cannot."""
+        source, saved = spec.sources[name], self._readings[name]["spellings"]
+        values = [*(field.values.get(name) for field in spec.fields.values()), source.where, source.truth]
+        spellings: dict[Expr, Spelling] = {}
+        for node in (node for value in values if value for node in walk(value)):
+            if isinstance(node, Convert) and _digest(node) in saved:
+                plain, decimal, formats = saved[_digest(node)]
+                spellings[node] = Spelling(plain, decimal, tuple(DATE_FORMATS[form] for form in formats))
+        return spellings
 
     @cached_property
     def spec_text(self) -> str:
-        import hashlib
-
         text = read_spec_text(self.file(SPEC))
         if hashlib.sha256(text.encode()).hexdigest() != self.summary["spec"]["sha256"]:
             raise InputError(f"{self.folder / SPEC} has been edited since the run", RUN_AGAIN)
@@ -80,15 +102,15 @@ class Finished:
     @cached_property
     def spec(self) -> Spec:
         name = self.summary["spec"]["name"]
-        return load_spec(self.spec_text, name, self.folder, lambda at: self.origin[at.name]["columns"])
+        return load_spec(self.spec_text, name, self.folder, lambda at: self._readings[at.name]["columns"])
 
     @cached_property
     def model(self) -> dict[str, Any]:
         """The content of model.yaml, as the run used it."""
         from linkspec.jobs import model_file
 
-        resized = self.folder / MODEL_AS_USED
-        return model_file.read(resized if resized.is_file() else self.file("model.yaml"))
+        as_used = self.folder / MODEL_AS_USED
+        return model_file.read(as_used if as_used.is_file() else self.file("model.yaml"))
 
     def file(self, name: str) -> Path:
         if not (self.folder / name).is_file():
@@ -97,8 +119,6 @@ class Finished:
 
     def table(self, stem: str) -> Path:
         """The file of a table such as `links`, in the format that the run wrote."""
-        from linkspec.output import manifest
-
         ours = manifest.read(self.folder)
         names = [f"{stem}.csv", f"{stem}.parquet"]
         names.sort(key=lambda name: (name not in ours, not (self.folder / name).is_file()))

@@ -14,6 +14,8 @@ from linkspec.compiler.design import Design
 from linkspec.compiler.records import has_truth
 from linkspec.engines.base import TableFormat
 from linkspec.jobs import model_file
+from linkspec.jobs.explain_bands import keep_bands
+from linkspec.jobs.finished import MODEL_AS_USED
 from linkspec.jobs.link_evaluation import evaluate
 from linkspec.jobs.link_fit import fit_model
 from linkspec.jobs.link_patterns import count_patterns, most_candidates
@@ -72,6 +74,7 @@ def link(
     workspace.log("write the tables")
     for table in TABLES:
         workspace.export(table, table, format)
+    keep_bands(workspace)
 
     doubts = guard.doubts(fit.model, evidence, candidates, lost, saved is None) if fit.doubt.noise else []
     if saved:
@@ -82,9 +85,10 @@ def link(
             "Add fields or blocks, or give priors for m."
         )
     counts = dict(zip(records.pairing.sources, records.counts, strict=True))
-    content = (
-        model_file.document(design, fit, counts, graph.scarcity, rule, doubts) if model is None else model
-    )
+    content = model_file.document(design, fit, counts, graph.scarcity, rule, doubts)
+    if model is not None:
+        model_file.write(workspace.folder / MODEL_AS_USED, content)
+        content = dict(model)
     model_file.write(workspace.folder / "model.yaml", {key: content[key] for key in ("format", "linkage")})
 
     summary = summarise(workspace, design, records, fitted, rule, clusters) | {"doubts": doubts}

@@ -9,7 +9,7 @@ from concurrent.futures import Executor, Future
 from pathlib import Path
 from typing import Any
 
-from linkspec.compiler.load import file_stem, load_step, raw_table, read_columns, used_columns
+from linkspec.compiler.load import file_stem, is_held, load_step, raw_table, read_columns, used_columns
 from linkspec.compiler.steps import Step
 from linkspec.engines.base import Engine, EngineError, as_rows
 from linkspec.errors import InputError
@@ -18,6 +18,7 @@ from linkspec.output.manifest import sha256
 from linkspec.sources.delimited import Delimited, Lines
 from linkspec.sources.desk import Desk
 from linkspec.sources.opening import OpenSource, reading
+from linkspec.sources.parquet import with_plain_columns
 from linkspec.sources.parts import printable
 from linkspec.sources.text import TextPart
 
@@ -28,32 +29,53 @@ class Load:
     """One source on its way in. Its files are hashed, and their lines counted, while the engine reads."""
 
     def __init__(
-        self, spec: Spec, source: OpenSource, engine: Engine, desk: Desk, background: Executor
+        self,
+        spec: Spec,
+        source: OpenSource,
+        engine: Engine,
+        desk: Desk,
+        background: Executor,
+        only: Sequence[str] | None = None,
     ) -> None:
         self.name = source.name
         self._spec, self._source, self._engine, self._desk = spec, source, engine, desk
-        self._background = background
+        self._background, self._only = background, only
         self._prepare()
         files = source.files or [desk.folder / path for scan in self._scans for path in scan.paths]
-        self._sha256 = background.submit(_sha256, files)
+        self._sha256 = background.submit(files_sha256, files)
 
     def _prepare(self) -> None:
         wanted = read_columns(self._spec, self.name)
         self._scans = self._source.scans(wanted, self._desk, file_stem(self._spec, self.name))
+        self.is_view = (
+            self._engine.dialect.name == "duckdb" and self._only is None and not is_held(self._scans)
+        )
+        if self.is_view:
+            with reading(self._source.written or self.name):
+                self._scans = [with_plain_columns(scan, self._desk) for scan in self._scans]
         self._lines: dict[Delimited, Future[Lines]] = {
             part: self._background.submit(part.lines)
             for part in self._source.parts
-            if isinstance(part, Delimited)
+            if isinstance(part, Delimited) and self._only is None
         }
 
     @property
     def step(self) -> Step:
-        return load_step(self._engine.dialect, self._spec, self.name, self._scans)
+        return load_step(self._engine.dialect, self._spec, self.name, self._scans, self._only)
 
     @property
     def numbers(self) -> frozenset[str]:
         """The columns that were stored as numbers, whose spelling is therefore not in doubt."""
         return frozenset().union(*(scan.numbers for scan in self._scans))
+
+    @property
+    def dates(self) -> frozenset[str]:
+        """The columns that were stored as dates, and are known to be spelt as 1985-03-04 is."""
+        found = (
+            frozenset(name for name in scan.plain if scan.types[scan.names[name]] == "DATE")
+            for scan in self._scans
+        )
+        return frozenset.intersection(*found)
 
     def run_with_care(self) -> None:
         """What DuckDB refuses in place goes by way of a copy, which mends it or says what is wrong."""
@@ -73,13 +95,18 @@ class Load:
 
     def check(self) -> dict[str, Any]:
         """What summary.json says of this input."""
+        if self._only is not None:
+            return {"sha256": self._sha256.result()}
         id = self._spec.sources[self.name].id
+        edited = any(part.edited for part in self._source.parts)
         headings = [(column, column) for column in used_columns(self._spec, self.name)]
-        [counts] = self._ask("load/count", id=id, headings=headings + ([("linkspec_id", id)] if id else []))
+        headings += [("linkspec_id", id)] if id else []
+        [counts] = self._ask("load/count", id=id, headings=headings if edited else [])
         with reading(self._source.written or self.name):
             empty_rows = self._empty_rows(counts["records"])
             digest = self._sha256.result()
-        self._refuse_rows_that_are_not_records(counts)
+        if edited:
+            self._refuse_rows_that_are_not_records(counts)
         if counts["ids"] < counts["records"]:
             raise self._bad_ids(counts)
         facts = {
@@ -90,7 +117,7 @@ class Load:
         }
         if len(self._source.files) > 1:
             facts["files"] = len(self._source.files)
-        if encodings := sorted({part.encoding for part in self._source.parts if part.encoding}):
+        if encodings := sorted({part.encoding for part in self._source.parts if isinstance(part, TextPart)}):
             facts["encoding"] = ", ".join(encodings)
         return facts
 
@@ -104,7 +131,7 @@ class Load:
         return left_out + (max(spare, 0) if len(lines) == len(self._source.parts) else 0)
 
     def _refuse_rows_that_are_not_records(self, counts: dict[str, Any]) -> None:
-        if counts["second_header"]:
+        if counts.get("second_header"):
             raise InputError(
                 f"record {counts['second_header']:,} of source `{self.name}` repeats the header",
                 "remove that row; a glob reads several files without joining them first",
@@ -143,17 +170,17 @@ class Load:
 def run_loads(engine: Engine, loads: Sequence[Load]) -> None:
     """Numbering a file's rows takes one thread, so sources are read side by side."""
     done = len(engine.steps)
-    if len(loads) > 1:
+    if len(copied := [load for load in loads if not load.is_view]) > 1:
         try:
-            engine.run_together([load.step for load in loads])
-            return
+            engine.run_together([load.step for load in copied])
+            loads = [load for load in loads if load.is_view]
         except EngineError:
             engine.withdraw(done)
     for load in loads:
         load.run_with_care()
 
 
-def _sha256(files: Sequence[Path]) -> str:
+def files_sha256(files: Sequence[Path]) -> str:
     """Of the file; for several, of their hashes, each on a line."""
     digests = [sha256(file) for file in files]
     if len(digests) == 1:

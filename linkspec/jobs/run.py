@@ -14,6 +14,7 @@ from linkspec import __version__
 from linkspec.engines.base import TableFormat
 from linkspec.errors import LinkspecError
 from linkspec.jobs import model_file
+from linkspec.jobs.finished import keep_origin
 from linkspec.jobs.workspace import Workspace
 
 
@@ -50,6 +51,7 @@ def run_job(
     summary = _rounded(summary)
     text = json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False)
     (workspace.folder / "summary.json").write_text(text + "\n", encoding="utf-8", newline="\n")
+    keep_origin(workspace)
     workspace.publish()
     return summary
 

@@ -76,6 +76,7 @@ class Workspace:
         self._keep = [Path(path).absolute() for path in keep]
         self._desk = Desk(lambda: self.folder, Resources.checked(threads, memory_limit))
         self._sources: dict[str, OpenSource] = {}
+        self._versions: dict[Path, tuple[int, int] | None] = {}
         self._output: OutputFolder | None = None
         self._cleanup, self._signals = ExitStack(), ExitStack()
         self._started = time.perf_counter()
@@ -134,8 +135,11 @@ class Workspace:
         if self._output:
             self._output.claim(names)
 
-    def load(self, source_names: Iterable[str]) -> None:
-        """Leave a table `raw_<source>` for each source that has not been loaded yet."""
+    def load(self, source_names: Iterable[str], only: Mapping[str, Sequence[str]] = _NONE) -> None:
+        """Leave a view `raw_<source>` for each source that has not been loaded yet.
+
+        `only` has the ids wanted of sources that an earlier run has checked, and whose spellings it settled.
+        """
         from linkspec.jobs.loading import Load, run_loads
         from linkspec.jobs.spellings import settle_spellings
 
@@ -144,7 +148,8 @@ class Workspace:
             return
         with ThreadPoolExecutor(1) as background:
             loads = [
-                Load(self.spec, self._sources[name], self.engine, self._desk, background) for name in names
+                Load(self.spec, self._sources[name], self.engine, self._desk, background, only.get(name))
+                for name in names
             ]
             run_loads(self.engine, loads)
             for load in loads:
@@ -155,7 +160,10 @@ class Workspace:
         self._desk.clear()
         for load in loads:
             del self._sources[load.name]  # A workbook is held in memory.
-            self.spellings[load.name] = settle_spellings(self.engine, self.spec, load.name, load.numbers)
+            if load.name not in only:
+                self.spellings[load.name] = settle_spellings(
+                    self.engine, self.spec, load.name, load.numbers, load.dates
+                )
 
     def export(self, table: str, stem: str, format: TableFormat) -> None:
         """Hand over a table or view as a result: as a file if there is an `out`, and in `tables`."""
@@ -170,6 +178,9 @@ class Workspace:
 
     def publish(self) -> None:
         """Make `folder` the new `out`, whole. Tables can still be read, but not views of its files."""
+        for path, version in self._versions.items():
+            if _version(path) != version:
+                raise InputError(f"{path} changed while it was being read", "run again once it is complete")
         self.log("done")
         (self.folder / LOG).write_text("".join(self._log), encoding="utf-8", errors="replace")
         if self._output:
@@ -192,6 +203,7 @@ class Workspace:
             if location.name not in self._sources:
                 stand_in = self._stand_ins.get(location.name)
                 self._sources[location.name] = open_source(location, folder, stand_in, self._desk)
+                self._versions |= {path: _version(path) for path in self._sources[location.name].files}
             return self._sources[location.name].columns
 
         spec = load_spec(text, name, folder, columns_of)
@@ -201,6 +213,15 @@ class Workspace:
             has = f"it has {listed(list(spec.sources))}" if spec.sources else "it has none"
             raise InputError(f"{name} has no source called `{unknown[0]}`; {has}")
         return spec
+
+
+def _version(path: Path) -> tuple[int, int] | None:
+    """A file may be read more than once, and its hash must be of what was read."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns
 
 
 @contextmanager
