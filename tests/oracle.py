@@ -177,5 +177,5 @@ def passes(comparator, left, right, threshold=None, grams=None, other=(None, Non
         "starts_alike": lambda: left.startswith(right) or right.startswith(left),
         "same_start": lambda: left[: int(t)] == right[: int(t)],
         "same_end": lambda: left[-int(t) :] == right[-int(t) :],
-        "day_month_swapped": lambda: left == right[:4] + right[6:] + right[4:6],
+        "day_month_swapped": lambda: left in (right, right[:4] + right[6:] + right[4:6]),
     }[comparator]()

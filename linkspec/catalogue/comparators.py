@@ -27,6 +27,10 @@ class Comparator:
     other: bool = False  # written `name with FIELD`
     passes_equal: bool = True  # equal values always pass
 
+    def size(self, threshold: float | None, grams: int | None) -> int | None:
+        """The number of characters that the form is cut to, if any."""
+        return int(threshold or 0) if self.form in ("start", "end") else grams
+
 
 _STRINGS: tuple[Kind, ...] = ("text", "date")
 _SETS: tuple[Kind, ...] = ("text", "list")
@@ -166,7 +170,8 @@ COMPARATORS: dict[str, Comparator] = {
             "same_start",
             _STRINGS,
             "The number of characters at the start that agree.",
-            "left({{ l }}, {{ t }}) = left({{ r }}, {{ t }})",
+            "{{ l }} = {{ r }}",
+            form="start",
             operator=">=",
             whole=True,
         ),
@@ -174,16 +179,17 @@ COMPARATORS: dict[str, Comparator] = {
             "same_end",
             _STRINGS,
             "The number of characters at the end that agree.",
-            "right({{ l }}, {{ t }}) = right({{ r }}, {{ t }})",
+            "{{ l }} = {{ r }}",
+            form="end",
             operator=">=",
             whole=True,
         ),
         Comparator(
             "day_month_swapped",
             ("date",),
-            "The same year, with day and month in each other's place.",
-            "{{ l }} = left({{ r }}, 4) || right({{ r }}, 2) || substr({{ r }}, 5, 2)",
-            passes_equal=False,
+            "The same year, and the same day and month in either order.",
+            "{{ l }} = {{ r }}",
+            form="unordered",
         ),
     )
 }

@@ -9,8 +9,8 @@ _DEFAULT_LEVELS: dict[str, tuple[str, ...]] = {
         "exact",
         "one_edit: damerau <= 1",
         "short_form: nickname or starts_alike",
-        "close: jaro_winkler >= 0.88",
         "swapped: crossed with {family_name}",
+        "close: jaro_winkler >= 0.88",
         "similar: jaro_winkler >= 0.75",
     ),
     "family_name": (

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
+from linkspec.catalogue.comparators import COMPARATORS
 from linkspec.compiler.design import Design
 from linkspec.compiler.pair_tests import Form, PairTests
 from linkspec.compiler.steps import Dialect, Step
-from linkspec.language.expressions import FieldValue
-from linkspec.language.spec import Block, Key
-from linkspec.linkage.layout import BANDS, NEAR_BAND_WIDTH
+from linkspec.language.expressions import Expr, Test, fields_in
+from linkspec.language.spec import Block, Level
+from linkspec.linkage.layout import BANDS, NEAR_BAND_WIDTH, Component
 
 SAMPLED = 0  # the block number of a pair that was drawn at random
 _SAMPLED_RECORDS = 20_000  # from each source
@@ -20,14 +22,6 @@ _BUCKETED_WINDOWS = 2  # each trebles the rows on the left of a join
 
 def _joins(tests: PairTests, blocks: Sequence[Block]) -> list[dict[str, Any]]:
     """Each block as an equi-join. A window joins on neighbouring buckets, and a list on its items."""
-
-    def shown(key: Key) -> str:
-        whole = isinstance(key.value, FieldValue) and key.within is None
-        return (
-            Form(key.value.name, "value").column
-            if whole and isinstance(key.value, FieldValue)
-            else tests.key_column(key)
-        )
 
     joins = []
     for block in blocks:
@@ -52,7 +46,7 @@ def _joins(tests: PairTests, blocks: Sequence[Block]) -> list[dict[str, Any]]:
                     "width": width,
                     "column": column,
                     "agrees": agrees,
-                    "shown": shown(key),
+                    "field": None if tests.key_value(key) else fields_in(key.value)[0],
                 }
             )
         joins.append({"name": block.name, "line": block.line, "keys": keys})
@@ -93,22 +87,15 @@ def compare_step(dialect: Dialect, design: Design, inputs: Sequence[str], output
     tests, layout = PairTests(dialect, design), design.layout
     components = []
     for component, (word, multiplier) in zip(layout.components, layout.places, strict=True):
-        levels = []
-        if component.role == "comparison":
-            written = design.comparisons[component.name].levels
-            for level, grade, start in zip(written, component.levels[1:], component.starts[1:], strict=False):
-                band = {1: None, BANDS: "same"}.get(grade.bands, "rarer")
-                test = None if level.test is None else tests.level(level.test)
-                levels.append(
-                    {"label": level.label, "line": level.line, "test": test, "start": start, "band": band}
-                )
+        comparison = design.comparisons[component.name] if component.role == "comparison" else None
         keys = design.refining[component.name] if component.role != "sources" else []
         components.append(
             {
                 "name": component.name,
                 "role": component.role,
-                "line": design.comparisons[component.name].line if component.role == "comparison" else None,
-                "levels": levels,
+                "line": comparison and comparison.line,
+                "levels": _levels(tests, component, comparison.levels[:-1]) if comparison else [],
+                "last": component.starts[-2],
                 "keys": [
                     (tests.key_agrees(key), component.starts[-1] << bit, key.text)
                     for bit, key in enumerate(keys)
@@ -122,11 +109,43 @@ def compare_step(dialect: Dialect, design: Design, inputs: Sequence[str], output
         title,
         components=components,
         words=layout.words,
-        scopes=design.pairing.scopes,
+        pairing=design.pairing,
+        joined=tests.joined,
         near_shift=NEAR_BAND_WIDTH.bit_length() - 1,
         inputs=inputs,
         output=output,
     )
+
+
+def _levels(tests: PairTests, component: Component, written: Sequence[Level]) -> list[dict[str, Any]]:
+    """Where the last levels loosen one test step by step, the loosest is tried first: most pairs fail it."""
+    run = len(written) - 1
+    while run > 0 and _loosens(written[run - 1].test, written[run].test):
+        run -= 1
+    sql = [tests.level(level.test) for level in written if level.test]
+    levels = []
+    for number, (level, test) in enumerate(zip(written, sql, strict=True)):
+        sides = {1: "", BANDS: "l"}.get(component.levels[number + 1].bands, "lr")
+        levels.append(
+            {
+                "label": level.label,
+                "line": level.line,
+                "test": test,
+                "short_cut": sql[-1] if number == run < len(written) - 1 else None,
+                "start": component.starts[number + 1],
+                "bands": [tests.column(side, Form(component.name, "band")) for side in sides],
+            }
+        )
+    return levels
+
+
+def _loosens(stricter: Expr | None, looser: Expr | None) -> bool:
+    if not (isinstance(stricter, Test) and isinstance(looser, Test)) or stricter.comparator == "overlap":
+        return False  # overlap reads a threshold as a count or as a share
+    if stricter.threshold is None or replace(stricter, threshold=looser.threshold) != looser:
+        return False
+    assert looser.threshold is not None
+    return (stricter.threshold < looser.threshold) == (COMPARATORS[looser.comparator].operator == "<=")
 
 
 def counts_step(dialect: Dialect, design: Design, labels: bool = False) -> Step:

@@ -1,11 +1,11 @@
-"""Tests and keys as SQL over the two records of a pair, `l` and `r`, and the columns that they need."""
+"""Tests and keys as SQL over the two records of a pair, `l` and `r`, and their values, `l_FIELD` and `r_FIELD`."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
 from linkspec.catalogue.comparators import COMPARATORS
-from linkspec.catalogue.forms import form_sql
+from linkspec.catalogue.forms import FORMS, form_sql
 from linkspec.catalogue.types import TYPES
 from linkspec.compiler.design import Design, identity
 from linkspec.compiler.expressions import Scope
@@ -13,18 +13,24 @@ from linkspec.compiler.steps import Dialect
 from linkspec.language.expressions import Expr, FieldValue, Kind, Test, walk
 from linkspec.language.spec import Key, Spec
 
+_PREPARED = (*FORMS, "full_name")
+
 
 @dataclass(frozen=True)
 class Form:
-    """One prepared column of a field."""
+    """One column of a field's table of values."""
 
     field: str
     form: str
-    grams: int | None = None
+    size: int | None = None
 
     @property
     def column(self) -> str:
-        return f"{self.form}{self.grams or ''}_{self.field}"
+        return (
+            f"{self.form}_form{'' if self.size is None else self.size}"
+            if self.form in _PREPARED
+            else self.form
+        )
 
 
 def kind_of(spec: Spec, field: str) -> Kind:
@@ -34,10 +40,11 @@ def kind_of(spec: Spec, field: str) -> Kind:
 def _form(spec: Spec, node: Test | FieldValue) -> Form:
     if isinstance(node, FieldValue):
         return Form(node.name, "date" if kind_of(spec, node.name) == "date" else "value")
-    form, kind = COMPARATORS[node.comparator].form, kind_of(spec, node.field)
+    comparator = COMPARATORS[node.comparator]
+    form, kind = comparator.form, kind_of(spec, node.field)
     if (form, kind) == ("number", "number") or (form, kind, node.grams) == ("tokens", "list", None):
         form = "value"
-    return Form(node.field, form, node.grams)
+    return Form(node.field, form, comparator.size(node.threshold, node.grams))
 
 
 def forms_needed(spec: Spec) -> list[Form]:
@@ -45,12 +52,19 @@ def forms_needed(spec: Spec) -> list[Form]:
     tests = [level.test for comparison in spec.comparisons for level in comparison.levels if level.test]
     nodes = [node for test in tests for node in walk(test) if isinstance(node, Test | FieldValue)]
     forms = dict.fromkeys(_form(spec, node) for node in nodes)
-    return [form for form in forms if form.form not in ("value", "code")]
+    return [form for form in forms if form.form in _PREPARED]
 
 
 class PairTests:
     def __init__(self, dialect: Dialect, design: Design) -> None:
         self._dialect, self._design, self._spec = dialect, design, design.spec
+        self.joined: dict[tuple[str, str], str] = {}  # each side and field whose values have been named
+
+    def column(self, side: str, form: Form) -> str:
+        if form.form == "code":
+            return self._column(side, f"code_{form.field}")
+        alias = self.joined[side, form.field] = self._dialect.identifier(f"{side}_{form.field}")
+        return f"{alias}.{form.column}"
 
     def level(self, test: Expr) -> str:
         """Two records of one source have no left and right, so a test passes if it does either way round."""
@@ -65,18 +79,16 @@ class PairTests:
         if self.key_value(key) is not None:
             return f"key_{self._design.keys.index(identity(key)) + 1}"
         assert isinstance(key.value, FieldValue)
-        return Form(
-            key.value.name, "code" if key.within is None and key.value.kind != "list" else "value"
-        ).column
+        return f"code_{key.value.name}"
 
     def key_value(self, key: Key) -> str | None:
-        """A key's value in `records`, unless a column there is the key already."""
+        """A key over the columns `value_FIELD`, unless a field's code is the key already."""
         is_days = key.within is not None and key.value.kind == "date"
-        if isinstance(key.value, FieldValue) and not is_days:
+        if isinstance(key.value, FieldValue) and key.within is None and key.value.kind != "list":
             return None
 
         def field(node: FieldValue) -> str:
-            value = self._dialect.identifier(Form(node.name, "value").column)
+            value = self._dialect.identifier(f"value_{node.name}")
             return form_sql(self._dialect, "date", "date", value) if node.kind == "date" else value
 
         scope = Scope(self._dialect, field=field)
@@ -98,14 +110,11 @@ class PairTests:
 
     def _scope(self, left: str, right: str) -> Scope:
         def field(node: FieldValue) -> str:
-            return self._column(left if node.side == "left" else right, _form(self._spec, node).column)
+            return self.column(left if node.side == "left" else right, _form(self._spec, node))
 
         def test(node: Test) -> str:
             def sides(form: Form, prefix: str = "") -> dict[str, str]:
-                return {
-                    prefix + "l": self._column(left, form.column),
-                    prefix + "r": self._column(right, form.column),
-                }
+                return {prefix + "l": self.column(left, form), prefix + "r": self.column(right, form)}
 
             other = sides(Form(node.other, "value"), "other_") if node.other else {}
             sql = COMPARATORS[node.comparator].sql

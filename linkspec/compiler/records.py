@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import random
+from collections.abc import Mapping
 from typing import Any
 
 from linkspec.catalogue.forms import form_sql
@@ -12,6 +13,7 @@ from linkspec.compiler.expressions import Scope
 from linkspec.compiler.pair_tests import PairTests, forms_needed, kind_of
 from linkspec.compiler.spellings import Spellings
 from linkspec.compiler.steps import Dialect, Step
+from linkspec.language.expressions import fields_in
 from linkspec.language.spec import Spec
 from linkspec.linkage.layout import BAND_RATIO, BANDS
 from linkspec.linkage.pairing import Pairing
@@ -54,6 +56,7 @@ def fields_step(dialect: Dialect, spec: Spec, spellings: Mapping[str, Spellings]
 def records_step(dialect: Dialect, spec: Spec) -> Step:
     forms = forms_needed(spec)
     fields: list[dict[str, Any]] = []
+    rng = random.Random(spec.seed)
     for name in linked_fields(spec):
         field, kind = spec.fields[name], kind_of(spec, name)
         field_type = TYPES[field.type]
@@ -65,6 +68,7 @@ def records_step(dialect: Dialect, spec: Spec) -> Step:
                 "type": field.type,
                 "line": field.line,
                 "kind": kind,
+                "multiplier": 1 + int(rng.random() * 2**22),
                 "clean": dialect.snippet(field_type.match, x=cleaned),
                 "nicknames": any(form.form == "full_name" for form in own),
                 "forms": [
@@ -72,7 +76,7 @@ def records_step(dialect: Dialect, spec: Spec) -> Step:
                         form.column,
                         None
                         if form.form == "full_name"
-                        else form_sql(dialect, form.form, kind, "v.value", form.grams),
+                        else form_sql(dialect, form.form, kind, "v.value", form.size),
                     )
                     for form in own
                 ],
@@ -87,17 +91,24 @@ def records_step(dialect: Dialect, spec: Spec) -> Step:
         ratio=BAND_RATIO,
         last_band=BANDS - 1,
         nicknames=NICKNAMES_PATH,
-        seed=spec.seed,
         keep_raw=spec.fuse is not None,
     )
 
 
 def keys_step(dialect: Dialect, design: Design, records: str = "records") -> Step:
-    tests = PairTests(dialect, design)
-    keys: Sequence[tuple[str, str | None]] = [
-        (tests.key_column(key), tests.key_value(key)) for key in design.keys
-    ]
-    derived = [
-        (column, sql, design.texts[key]) for (column, sql), key in zip(keys, design.keys, strict=True) if sql
-    ]
-    return dialect.step("linkage/keys", "work out the blocking keys", keys=derived, records=records)
+    tests, keys, fields = PairTests(dialect, design), [], []
+    for key in design.keys:
+        if (sql := tests.key_value(key)) is not None:
+            named = list(dict.fromkeys(fields_in(key.value)))
+            field = named[0] if len(named) == 1 else None
+            keys.append(
+                {"column": tests.key_column(key), "sql": sql, "text": design.texts[key], "field": field}
+            )
+            fields += named
+    return dialect.step(
+        "linkage/keys",
+        "work out the blocking keys",
+        keys=keys,
+        fields=list(dict.fromkeys(fields)),
+        records=records,
+    )

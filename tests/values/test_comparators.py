@@ -13,10 +13,8 @@ from tests.values.reading import DUCKDB, evaluate
 
 def check(name, kind, pairs, threshold=None, grams=None):
     comparator = COMPARATORS[name]
-    sides = [
-        form_sql(DUCKDB, comparator.form, kind, side, grams) if comparator.form in FORMS else side
-        for side in "lr"
-    ]
+    form, size = comparator.form, comparator.size(threshold, grams)
+    sides = [form_sql(DUCKDB, form, kind, side, size) if form in FORMS else side for side in "lr"]
     sql = DUCKDB.snippet(comparator.sql, l=sides[0], r=sides[1], t=str(threshold))
     left, right = zip(*pairs, strict=True)
     found = evaluate(f"coalesce({sql}, FALSE)", l=left, r=right)
