@@ -142,10 +142,8 @@ class FusionSteps:
                 step("fusion/fusion_links", title, links=self.links, sources=fused, fields=self.fields)
             )
         title = "count each file's combinations"
-        return [
-            *steps,
-            step("fusion/fusion_counts", title, parts=self.parts(), pools=fused, pool_rows=POOL_ROWS),
-        ]
+        values = {"parts": self.parts(), "pools": fused, "pool_rows": POOL_ROWS}
+        return [*steps, step("fusion/fusion_counts", title, **values)]
 
     def _sources(self) -> list[dict[str, Any]]:
         return [self._source(number, self.spec.sources[name]) for number, name in enumerate(self.sources)]

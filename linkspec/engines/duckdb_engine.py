@@ -34,7 +34,7 @@ _RELATIVE_READ = re.compile(
     r"""--[^\n]*|'[^']*'|"[^"]*"|\b(?P<call>read_(?:parquet|csv)\(\s*)'(?P<path>\w[\w./*-]*)'(?P<end>\s*\))?"""
 )
 _ARRAYS = "linkspec_arrays"
-_BATCH_ROWS = 100_000
+_BATCH_ROWS = 32_768
 
 
 class DuckDBEngine(Engine):

@@ -15,8 +15,7 @@ from linkspec.fusion.data import Arc, Floats, Rule, Sample, Study
 from linkspec.fusion.fit import fit_node
 from linkspec.fusion.moments import inverse
 from linkspec.fusion.network import Network, Table, ancestors, topological
-from linkspec.fusion.scores import LEARNED_CELLS
-from linkspec.fusion.structure import Knowledge
+from linkspec.fusion.structure import LEARNED_CELLS, Knowledge
 
 LEVEL = 0.05  # shared among all the pairs tested
 _LABELS_TESTED = 20  # of a category: the commonest
@@ -125,12 +124,10 @@ def plan(study: Study, network: Network, knowledge: Knowledge, tests: list[Verdi
             context = parents[child].difference(foreign)
             # Given these too, the child's own distribution is as its file has it.
             above = [v for v in ancestors(graph(), foreign) if v not in study.common]
-            for v in sorted({u for v in above for u in parents[v] if u in study.common}):
+            for v in sorted({u for field in above for u in parents[field] if u in study.common}):
                 cells = math.prod(study.shape({*context, *foreign, v, child}))
-                if (variables[child].is_number or cells <= LEARNED_CELLS) and (
-                    v,
-                    child,
-                ) not in knowledge.forbidden:
+                fits = variables[child].is_number or cells <= LEARNED_CELLS
+                if fits and (v, child) not in knowledge.forbidden:
                     context.add(v)
             terms = tuple((v,) for v in foreign if (v, child) in associated)
             couplings.append(Coupling(child, tuple(sorted(context)), foreign, terms))

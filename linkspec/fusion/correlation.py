@@ -66,7 +66,8 @@ def _moments(study: Study, sample: Sample, fields: Sequence[int]) -> Moments:
     ):
         names = ", ".join(f"`{study.variables[v].name}`" for v in fields)
         raise InputError(
-            f"there is no correlation with `{study.variables[fields[-1]].name}`: it does not vary among the rows that have all of {names}"
+            f"there is no correlation with `{study.variables[fields[-1]].name}`: "
+            f"it does not vary among the rows that have all of {names}"
         )
     return found
 

@@ -164,7 +164,7 @@ class _Raking:
 
 
 def _shifted(study: Study, coupling: Coupling) -> Regression:
-    """A number's own regression, plus the auxiliary slope on what the context does not predict of `foreign`."""
+    """A number's own regression, plus the auxiliary slope on what the context leaves of `foreign`."""
     v, context, foreign = coupling.child, coupling.context, coupling.foreign
     variables, auxiliary = study.variables, study.auxiliary
     assert auxiliary is not None

@@ -42,8 +42,8 @@ def common_fields(study: Study, findings: Findings) -> list[dict[str, Any]]:
         differs = distance > _DIFFERENT and p_value < _LEVEL
         if differs:
             findings.notes.append(
-                f"`{variable.name}` is distributed differently in the files (total variation {distance:.2f}): "
-                "check that they cover one population and ask one question."
+                f"`{variable.name}` is distributed differently in the files "
+                f"(total variation {distance:.2f}): do they cover one population, and ask one question?"
             )
         entry = {
             "field": variable.name,

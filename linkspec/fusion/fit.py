@@ -66,7 +66,8 @@ def check_size(study: Study, family: Sequence[int]) -> None:
     if (cells := math.prod(study.shape(family))) > MAX_TABLE_CELLS:
         *parents, child = (f"`{study.variables[v].name}`" for v in family)
         raise LimitError(
-            f"{child} given {', '.join(parents)} is a table of {cells:,} cells; the limit is {MAX_TABLE_CELLS:,}",
+            f"{child} given {', '.join(parents)} is a table of {cells:,} cells; "
+            f"the limit is {MAX_TABLE_CELLS:,}",
             "use `structure learned`, require fewer arcs, or merge labels with `recode`",
         )
 

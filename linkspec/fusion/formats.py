@@ -1,11 +1,9 @@
-"""The network as files for other tools: BIF or JSON, which pgmpy reads back, and Graphviz's DOT."""
+"""The network as pgmpy holds it, and as files that pgmpy reads back: BIF for categories, JSON for numbers."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from pgmpy.factors.continuous import LinearGaussianCPD
 from pgmpy.factors.discrete import TabularCPD
@@ -17,11 +15,6 @@ from linkspec.fusion.network import Network, Regression
 # What pgmpy's reader would take for syntax, and the escape's own mark.
 _NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_.-]")
 _NOT_IN_A_STATE = re.compile(r"[^A-Za-z0-9_.+<>=\[\]-]|(?<=t)a(?=ble)|(?<=d)e(?=fault)|(?<=p)r(?=operty)")
-
-
-def network_file(kinds: Sequence[bool]) -> str | None:
-    """Given which fields are numbers. pgmpy has no model of a network with both kinds."""
-    return "network.bif" if not any(kinds) else "network.json" if all(kinds) else None
 
 
 def write_network(network: Network, path: Path) -> None:
@@ -70,25 +63,5 @@ def gaussian_network(network: Network) -> LinearGaussianBayesianNetwork:
     return model
 
 
-def network_dot(nodes: Sequence[Mapping[str, Any]], arcs: Sequence[Mapping[str, Any]]) -> str:
-    """From the summary's nodes and arcs."""
-    lines = ["digraph linkspec {", "  rankdir=LR;"]
-    for number, source in enumerate(dict.fromkeys(node["source"] for node in nodes)):
-        lines += [f"  subgraph cluster_{number} {{", f"    label={_quoted(source or 'common')};"]
-        for node in (node for node in nodes if node["source"] == source):
-            lines.append(
-                f"    {_quoted(node['name'])} [shape={'ellipse' if node['kind'] == 'number' else 'box'}];"
-            )
-        lines.append("  }")
-    for arc in arcs:
-        style = " [style=dashed]" if arc["between_files"] else " [style=bold]" if arc["required"] else ""
-        lines.append(f"  {_quoted(arc['from'])} -> {_quoted(arc['to'])}{style};")
-    return "\n".join([*lines, "}\n"])
-
-
 def _escaped(unsafe: re.Pattern[str], text: str) -> str:
     return unsafe.sub(lambda found: "".join(f"%{byte:02X}" for byte in found[0].encode()), text)
-
-
-def _quoted(text: str) -> str:
-    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'

@@ -98,7 +98,8 @@ class Donors:
         wanted = min(max(round(count ** (1 / 3)), 5) * widen, count)
         start, end = np.searchsorted(self.means, means, "left"), np.searchsorted(self.means, means, "right")
         short = end - start < wanted
-        first = np.clip((start + end - wanted) // 2, 0, count - wanted)
+        # A run of donors is the nearest until the one after it is nearer than its first.
+        first = np.searchsorted((self.means[: count - wanted] + self.means[wanted:]) / 2, means)
         start = np.where(short, np.searchsorted(self.means, self.means[first], "left"), start)
         end = np.where(short, np.searchsorted(self.means, self.means[first + wanted - 1], "right"), end)
         point = self.total[start] + chance * (self.total[end] - self.total[start])

@@ -72,7 +72,8 @@ def compare_codings(name: str, counts: Mapping[str, Counts], findings: Findings)
         ):
             if labels:
                 findings.notes.append(
-                    f"`{name}` is {_quoted(labels)} in {_share(own, labels):.1%} of the rows of {source}, and never in {other}."
+                    f"`{name}` is {_quoted(labels)} in {_share(own, labels):.1%} of the rows of {source}, "
+                    f"and never in {other}."
                 )
     spellings: dict[str, set[str]] = {}
     for label in {label for own in counts.values() for label in own}:

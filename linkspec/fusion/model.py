@@ -1,4 +1,4 @@
-"""The stages of the method in order: graph, parameters, then the arcs between files."""
+"""The stages of the method in order: parameters for a graph, then the arcs between files."""
 
 from __future__ import annotations
 
@@ -7,14 +7,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from linkspec.errors import InputError
 from linkspec.fusion import auxiliary, non_response
 from linkspec.fusion.coupling import Coupling, coupled, with_interactions
 from linkspec.fusion.data import Floats, Study
 from linkspec.fusion.fit import fit
 from linkspec.fusion.impute import Donors, Imputer, Records, uniform
-from linkspec.fusion.network import Network, Regression
+from linkspec.fusion.network import Network, Node, Regression, Table
 from linkspec.fusion.replicates import bootstrap
-from linkspec.fusion.structure import Graph, Knowledge, learn
+from linkspec.fusion.structure import Graph, Knowledge
 
 Pool = tuple[Records, Floats]  # a sample of one file's records, and their weights
 
@@ -27,11 +28,10 @@ class Model:
     couplings: tuple[Coupling, ...] = ()
     completions: tuple[non_response.Completion, ...] = ()
     strain: float = 0.0  # the most that a field's distribution had to move to obey the rules
-    saved: bool = False
+    fixed: bool = False  # the parameters come from other files, so these cannot say how sure they are
 
 
-def learn_model(study: Study, knowledge: Knowledge, join: str, saturated: bool, seed: int) -> Model:
-    graph = learn(study, knowledge, join, saturated, seed)
+def fit_model(study: Study, graph: Graph, knowledge: Knowledge, seed: int) -> Model:
     independent = fit(study, graph.parents)
     completions = non_response.complete(study, independent, seed)
     network = independent = non_response.refit(study, independent, completions)
@@ -43,10 +43,24 @@ def learn_model(study: Study, knowledge: Knowledge, join: str, saturated: bool, 
     return Model(independent, network, graph, tuple(couplings), tuple(completions), strain)
 
 
+def reused(study: Study, saved: Model, seed: int) -> Model:
+    """A saved model. On the files that it was fitted to, its draws can vary as they did in its own run."""
+    try:
+        independent = fit(study, saved.independent.parents)
+    except InputError:
+        return saved
+    completions = non_response.complete(study, independent, seed)
+    independent = non_response.refit(study, independent, completions)
+    has_rows = study.auxiliary is not None or not any(coupling.terms for coupling in saved.couplings)
+    if has_rows and all(_same(node, saved.independent.nodes[v]) for v, node in independent.nodes.items()):
+        return replace(saved, completions=tuple(completions), fixed=False)
+    return saved
+
+
 def imputer(study: Study, model: Model, pools: Sequence[Pool], seed: int, draw: int | None = None) -> Imputer:
     """With `draw`, the parameters are those of a bootstrap replicate, as Rubin's rules need."""
     independent, network = model.independent, model.network
-    if draw is not None and not model.saved:
+    if draw is not None and not model.fixed:
         random = np.random.default_rng([seed, 2, draw])
         files = tuple(file.reweighted(bootstrap(file, random)) for file in study.files)
         extra = study.auxiliary and study.auxiliary.reweighted(bootstrap(study.auxiliary, random))
@@ -62,6 +76,16 @@ def imputer(study: Study, model: Model, pools: Sequence[Pool], seed: int, draw: 
                 weight = weight * -np.log(uniform(records.keys, seed, 3, draw))
             donors[v] = Donors.of(v, node, records, weight)
     return Imputer(network, study.rules, donors)
+
+
+def _same(first: Node, second: Node) -> bool:
+    numbers = [
+        node.probability
+        if isinstance(node, Table)
+        else np.hstack([node.intercept, node.variance, *node.terms])
+        for node in (first, second)
+    ]
+    return np.allclose(numbers[0], numbers[1], rtol=1e-9, atol=1e-12)
 
 
 def _pooled(study: Study, pools: Sequence[Pool], v: int) -> Pool:

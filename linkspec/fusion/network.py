@@ -112,6 +112,13 @@ class Network:
         return _contract(factors, (_ROWS, *fields))
 
 
+def parents_of(nodes: Iterable[int], arcs: Iterable[Arc]) -> dict[int, tuple[int, ...]]:
+    parents: dict[int, tuple[int, ...]] = dict.fromkeys(nodes, ())
+    for parent, child in sorted(arcs):
+        parents[child] += (parent,)
+    return parents
+
+
 def ancestors(parents: Parents, fields: Iterable[int]) -> list[int]:
     """`fields` and all above them."""
     found, waiting = set(), list(fields)

@@ -1,4 +1,4 @@
-"""The network as an SVG picture: parents to the left of their children, coloured by source."""
+"""The network as a picture: SVG, with parents to the left of their children, and Graphviz's DOT."""
 
 from __future__ import annotations
 
@@ -59,6 +59,26 @@ def network_svg(nodes: Sequence[Mapping[str, Any]], arcs: Sequence[Mapping[str, 
     )
 
 
+def network_dot(nodes: Sequence[Mapping[str, Any]], arcs: Sequence[Mapping[str, Any]]) -> str:
+    """From the summary's nodes and arcs."""
+    lines = ["digraph linkspec {", "  rankdir=LR;"]
+    for number, source in enumerate(dict.fromkeys(node["source"] for node in nodes)):
+        lines += [f"  subgraph cluster_{number} {{", f"    label={_quoted(source or 'common')};"]
+        for node in (node for node in nodes if node["source"] == source):
+            lines.append(
+                f"    {_quoted(node['name'])} [shape={'ellipse' if node['kind'] == 'number' else 'box'}];"
+            )
+        lines.append("  }")
+    for arc in arcs:
+        style = " [style=dashed]" if arc["between_files"] else " [style=bold]" if arc["required"] else ""
+        lines.append(f"  {_quoted(arc['from'])} -> {_quoted(arc['to'])}{style};")
+    return "\n".join([*lines, "}\n"])
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
 def _columns(nodes: Sequence[Mapping[str, Any]], arcs: Sequence[Mapping[str, Any]]) -> dict[str, int]:
     """The length of the longest path to each field, with all common fields before the others."""
     parents = {node["name"]: [arc["from"] for arc in arcs if arc["to"] == node["name"]] for node in nodes}
@@ -117,8 +137,9 @@ def _width(name: str) -> float:
 def _box(name: str, span: tuple[float, float], y: float, colour: tuple[str, str], kind: str) -> str:
     left, right = span
     return (
-        f'<g><title>{escape(name)}</title><rect x="{left:.1f}" y="{y - _HEIGHT / 2:.1f}" width="{right - left:.1f}" '
-        f'height="{_HEIGHT}" rx="{15 if kind == "number" else 4}" fill="{colour[0]}" stroke="{colour[1]}"/>'
+        f'<g><title>{escape(name)}</title><rect x="{left:.1f}" y="{y - _HEIGHT / 2:.1f}" '
+        f'width="{right - left:.1f}" height="{_HEIGHT}" rx="{15 if kind == "number" else 4}" '
+        f'fill="{colour[0]}" stroke="{colour[1]}"/>'
         f'<text x="{(left + right) / 2:.1f}" y="{y + 4.5:.1f}" text-anchor="middle" fill="#1c2026">'
         f"{escape(_shown(name))}</text></g>"
     )
@@ -141,9 +162,10 @@ def _arrow(
         path += f"C{x + _GAP / 2:.1f} {y:.1f} {left - _GAP / 2:.1f} {level:.1f} {left:.1f} {level:.1f}"
         x, y = (left if place == route[-1] else span[place][1]), level
         path += f"H{x:.1f}"
+    thickness = 2.6 if arc["required"] else 1.2
     dashes = ' stroke-dasharray="6 4"' if arc["between_files"] else ""
     return (
-        f'<path d="{path}" fill="none" stroke="{ink}" stroke-width="{2.6 if arc["required"] else 1.2}"{dashes}/>'
+        f'<path d="{path}" fill="none" stroke="{ink}" stroke-width="{thickness}"{dashes}/>'
         f'<path d="M{x:.1f} {y - 3.5:.1f}l7 3.5l-7 3.5z" fill="{ink}"/>'
     )
 
@@ -151,12 +173,10 @@ def _arrow(
 def _legend(
     colours: Mapping[str | None, tuple[str, str]], arcs: Sequence[Mapping[str, Any]], y: float
 ) -> tuple[list[str], float]:
-    marks = {
-        "common"
-        if source is None
-        else f"only in {_shown(source)}": f'<rect y="-6" width="18" height="12" rx="2" fill="{fill}" stroke="{ink}"/>'
-        for source, (fill, ink) in colours.items()
-    }
+    marks = {}
+    for source, (fill, ink) in colours.items():
+        text = "common" if source is None else f"only in {_shown(source)}"
+        marks[text] = f'<rect y="-6" width="18" height="12" rx="2" fill="{fill}" stroke="{ink}"/>'
     if any(arc["required"] for arc in arcs):
         marks["required"] = f'<path d="M0 0h18" stroke="{_COMMON[1]}" stroke-width="2.6"/>'
     if any(arc["between_files"] for arc in arcs):

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from linkspec.errors import InputError
+from linkspec.fusion.coupling import Coupling
 from linkspec.fusion.data import Study, Variable
 from linkspec.fusion.model import Model
 from linkspec.fusion.network import Network, Node, Regression, Table
@@ -29,11 +30,16 @@ def dump(model: Model, sources: Sequence[str]) -> dict[str, Any]:
             entry
             | ({"labels": list(variable.labels)} if variable.cuts is None else {"cuts": list(variable.cuts)})
         )
-    changed = [v for v, node in model.network.nodes.items() if node.parents != model.independent.parents[v]]
+    between = {}
+    for coupling in model.couplings:
+        between[variables[coupling.child].name] = {
+            "associations": [[variables[v].name for v in term] for term in coupling.terms],
+            **_dumped(model.network.nodes[coupling.child], variables),
+        }
     return {
         "fields": fields,
         "nodes": {variables[v].name: _dumped(node, variables) for v, node in model.independent.nodes.items()},
-        "between_files": {variables[v].name: _dumped(model.network.nodes[v], variables) for v in changed},
+        "between_files": between,
     }
 
 
@@ -76,7 +82,19 @@ def load(saved: Mapping[str, Any], study: Study) -> Model:
         if any(variables[u].owner not in (None, variables[v].owner) for u, v in independent.arcs):
             raise ValueError("an arc between files is among `nodes`")
         _ = independent.order, network.order  # a cycle has none
-    return Model(independent, network, Graph(independent.parents), saved=True)
+        couplings = tuple(
+            _coupling(network, at[name], [[at[u] for u in term] for term in entry["associations"]])
+            for name, entry in part["between_files"].items()
+        )
+    return Model(independent, network, Graph(independent.parents), couplings, fixed=True)
+
+
+def _coupling(network: Network, child: int, terms: Sequence[Sequence[int]]) -> Coupling:
+    parents, own = network.parents[child], (None, network.variables[child].owner)
+    context = tuple(v for v in parents if network.variables[v].owner in own)
+    if not all(term and set(term) <= set(parents) for term in terms):
+        raise ValueError(f"an association of `{network.variables[child].name}` is not with its parents")
+    return Coupling(child, context, tuple(v for v in parents if v not in context), tuple(map(tuple, terms)))
 
 
 def _dumped(node: Node, variables: Sequence[Variable]) -> dict[str, Any]:

@@ -12,8 +12,8 @@ from scipy.special import chdtrc
 from linkspec.fusion.data import Sample, Variable, ratio
 from linkspec.fusion.fit import information
 from linkspec.fusion.moments import Moments, inverse, moments
+from linkspec.fusion.structure import LEARNED_CELLS
 
-LEARNED_CELLS = 200_000  # the largest table that the search itself proposes
 _TOO_LARGE = -1e15
 
 

@@ -1,36 +1,30 @@
-"""Steps 1 and 2: learn a graph on each file, and join them on the common fields."""
+"""The graph of the joined network, before any arc runs between files."""
 
 from __future__ import annotations
 
-import math
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import combinations, permutations
+from itertools import combinations
 
-import numpy as np
-import pandas as pd
-from pgmpy.base import DAG
-from pgmpy.causal_discovery import ExpertKnowledge, HillClimbSearch
+from linkspec.fusion.data import Arc, Study
+from linkspec.fusion.network import Parents, parents_of, topological
 
-from linkspec.fusion.data import Arc, Sample, Study
-from linkspec.fusion.network import Parents, ancestors, topological
-from linkspec.fusion.replicates import bootstrap
-from linkspec.fusion.scores import LEARNED_CELLS, Score, steady_effect
-
-PENALTY = 1.5  # for each parameter; AIC's is 1
-RESTARTS = 3
-BOOTSTRAPS = 10  # of each file, for `join average`
-SEARCH_CELLS = 100_000  # hill climbing sees at most so many cells of a file
-WEAK_ARC_LEVEL = 1e-3
-WEAK_ARC_ROWS = 10  # that each combination of parents must keep, on average
-_TEST_CELLS = 600  # the largest two-way table whose covariance is worth inverting
+LEARNED_CELLS = 200_000  # the largest table that the search itself proposes
 
 
 @dataclass(frozen=True)
 class Knowledge:
     required: frozenset[Arc] = frozenset()
     forbidden: frozenset[Arc] = frozenset()
+
+    def permits(self, study: Study, arc: Arc) -> bool:
+        """Whether one file can show the arc, and the spec allows it."""
+        parent, child = (study.variables[v] for v in arc)
+        if parent.owner not in (None, child.owner) or arc in self.forbidden:
+            return False
+        # Among fields that are observed together, the arc from the category to the number says as much.
+        backwards = parent.is_number and not child.is_number and parent.owner == child.owner
+        return arc in self.required or not backwards
 
 
 @dataclass(frozen=True)
@@ -40,164 +34,27 @@ class Graph:
     dropped: tuple[Arc, ...] = ()  # left out of the join, as they closed a cycle or outgrew a table
 
 
-def learn(study: Study, knowledge: Knowledge, join: str, saturated: bool, seed: int) -> Graph:
-    """No arc of the result runs between fields of different files."""
-    search = _Search(study, knowledge, np.random.default_rng([seed, 1]))
-    by_file: list[frozenset[Arc]] = []
-    dropped: list[Arc] = []
-    common = study.common
-    if saturated:
-        every = sorted(
-            range(len(study.variables)), key=lambda v: (v not in common, study.variables[v].is_number)
-        )
-        order = _respecting(every, [arc for arc in knowledge.required if search.permits(arc)])
-        arcs = {arc for arc in combinations(order, 2) if search.permits(arc)}
-    else:
-        if join == "pooled":
-            arcs = search.best(study.pooled, common)
-        else:
-            if join == "average":
-                samples = [search.resampled(file) for file in study.files for _ in range(BOOTSTRAPS)]
-                graphs = [frozenset(search.best(sample, common, quick=True)) for sample in samples]
-            else:
-                graphs = by_file = [frozenset(search.best(file, common)) for file in study.files]
-            least = {"union": 1, "intersection": len(graphs), "average": len(graphs) / 2}[join]
-            arcs, dropped = search.merge(graphs, least)
-        for owner, file in enumerate(study.files):
-            arcs |= search.best(file, study.owned_by(owner), common)
-    parents = _parents(range(len(study.variables)), arcs)
-    return Graph(_with_rules(study, parents), tuple(by_file), tuple(dropped))
-
-
-class _Search:
-    def __init__(self, study: Study, knowledge: Knowledge, random: np.random.Generator) -> None:
-        self.study = study
-        self.knowledge = knowledge
-        self.random = random
-
-    def permits(self, arc: Arc) -> bool:
-        parent, child = (self.study.variables[v] for v in arc)
-        if parent.owner not in (None, child.owner) or arc in self.knowledge.forbidden:
-            return False
-        # Among fields that are observed together, the arc from the category to the number says as much.
-        backwards = parent.is_number and not child.is_number and parent.owner == child.owner
-        return arc in self.knowledge.required or not backwards
-
-    def resampled(self, file: Sample) -> Sample:
-        sample = self._reduced(file, self.study.common).thinned(SEARCH_CELLS)
-        return sample.reweighted(bootstrap(sample, self.random))
-
-    def best(
-        self, sample: Sample, children: Sequence[int], fixed: Sequence[int] = (), quick: bool = False
-    ) -> set[Arc]:
-        """Arcs into `children`, from each other and from `fixed`."""
-        nodes = [*fixed, *children]
-        open_arcs = [arc for arc in permutations(nodes, 2) if arc[1] in children and self.permits(arc)]
-        if not open_arcs:
-            return set()
-        required = self.knowledge.required.intersection(open_arcs)
-        knowledge = ExpertKnowledge(
-            forbidden_edges=sorted(set(permutations(nodes, 2)).difference(open_arcs)),
-            required_edges=sorted(required),
-        )
-        sample = self._reduced(sample, nodes)
-        score = Score(sample.thinned(SEARCH_CELLS), self.study.variables, PENALTY)
-
-        def climb(start: Iterable[Arc]) -> tuple[float, set[Arc]]:
-            # Nodes are integers, whose sets are in one order under every PYTHONHASHSEED.
-            graph = DAG()
-            graph.add_nodes_from(nodes)
-            graph.add_edges_from(sorted(self._admit(start, set(required))[0]))
-            climber = HillClimbSearch(score, graph, 0, None, knowledge, "dag", show_progress=False)
-            found = climber.fit(pd.DataFrame(np.zeros((2, len(nodes))), columns=nodes)).causal_graph_
-            return score.score(found), {(int(parent), int(child)) for parent, child in found.edges}
-
-        best = climb(())
-        if quick:
-            return best[1]
-        starts = RESTARTS if len(children) > 1 else 0
-        if math.prod(self.study.shape(fixed)) * max(self.study.shape(children)) <= min(
-            LEARNED_CELLS, sample.rows.sum()
-        ):
-            # From above, the search finds parents that matter only together.
-            whole = open_arcs if fixed or len(nodes) <= 8 else []
-            best = max(best, climb(whole), key=lambda found: found[0]) if whole else best
-        for _ in range(starts):
-            turned = [arc[::-1] if self.random.random() < 0.5 else arc for arc in sorted(best[1])]
-            best = max(best, climb(arc for arc in turned if arc in open_arcs), key=lambda found: found[0])
-        return self._with_weak_arcs(sample, best[1], open_arcs)
-
-    def merge(self, graphs: Sequence[frozenset[Arc]], least: float) -> tuple[set[Arc], list[Arc]]:
-        """Join fields that are neighbours in `least` of the graphs, whichever way the arc runs in each.
-
-        Arcs enter by how many graphs have them, then by their score alone on the pooled rows.
-        """
-        common = self.study.common
-        votes = Counter(arc for graph in graphs for arc in graph)
-        score = Score(self._reduced(self.study.pooled, common), self.study.variables, PENALTY)
-        wanted = [arc for arc in votes if votes[arc] + votes[arc[::-1]] >= least]
-        wanted.sort(key=lambda arc: (-votes[arc], -score.local_score(arc[1], arc[:1]), arc))
-        return self._admit(wanted, {arc for arc in self.knowledge.required if arc[1] in common})
-
-    def _admit(self, wanted: Iterable[Arc], arcs: set[Arc]) -> tuple[set[Arc], list[Arc]]:
-        dropped = []
-        for arc in wanted:
-            if arc not in arcs and self._has_room(arcs, arc):
-                arcs.add(arc)
-            elif arc not in arcs:
-                dropped.append(arc)
-        return arcs, dropped
-
-    def _has_room(self, arcs: set[Arc], arc: Arc) -> bool:
-        parent, child = arc
-        parents = _parents(range(len(self.study.variables)), arcs)
-        cells = math.prod(self.study.shape((*parents[child], *arc)))
-        fits = self.study.variables[child].is_number or cells <= LEARNED_CELLS
-        return fits and child not in ancestors(parents, [parent])
-
-    def _with_weak_arcs(self, sample: Sample, arcs: set[Arc], open_arcs: Sequence[Arc]) -> set[Arc]:
-        """A score charges a parent for every interaction, and so drops weak ones that shift a joined table.
-
-        Add those whose plain effect is beyond doubt, strongest first, while there are rows to spare.
-        """
-        variables = self.study.variables
-        for child in sorted({child for _, child in open_arcs if not variables[child].is_number}):
-            others = [
-                u for u, v in open_arcs if v == child and math.prod(self.study.shape((u, v))) <= _TEST_CELLS
-            ]
-            while others:
-                parents = sorted(u for u, v in arcs if v == child)
-                others = [u for u in others if u not in parents and self._has_room(arcs, (u, child))]
-                tests = {u: steady_effect(sample, variables, child, parents, u) for u in others}
-                others = [
-                    u for u, (p, _, rows) in tests.items() if p < WEAK_ARC_LEVEL and rows >= WEAK_ARC_ROWS
-                ]
-                if others:
-                    arcs.add((min(others, key=lambda u: (tests[u][0], -tests[u][1])), child))
-        return arcs
-
-    def _reduced(self, sample: Sample, fields: Sequence[int]) -> Sample:
-        return sample if any(self.study.variables[v].is_number for v in fields) else sample.project(fields)
-
-
-def _parents(nodes: Iterable[int], arcs: Iterable[Arc]) -> dict[int, tuple[int, ...]]:
-    parents: dict[int, tuple[int, ...]] = dict.fromkeys(nodes, ())
-    for parent, child in sorted(arcs):
-        parents[child] += (parent,)
-    return parents
+def saturated(study: Study, knowledge: Knowledge) -> Graph:
+    """Every arc that is permitted, from common fields to own ones and from categories to numbers."""
+    variables = study.variables
+    every = sorted(range(len(variables)), key=lambda v: (v not in study.common, variables[v].is_number))
+    order = _respecting(every, [arc for arc in knowledge.required if knowledge.permits(study, arc)])
+    arcs = [arc for arc in combinations(order, 2) if knowledge.permits(study, arc)]
+    return Graph(with_rules(study, arcs))
 
 
 def _respecting(order: Sequence[int], arcs: Iterable[Arc]) -> list[int]:
     """`order`, changed only as far as `arcs` need."""
-    ranked = _parents(
+    ranked = parents_of(
         range(len(order)), [(order.index(parent), order.index(child)) for parent, child in arcs]
     )
     return [order[at] for at in topological(ranked)]
 
 
-def _with_rules(study: Study, parents: dict[int, tuple[int, ...]]) -> Parents:
+def with_rules(study: Study, arcs: Iterable[Arc]) -> Parents:
     """A zero must lie in one table: the last field of a rule within a file gets the others as parents."""
     variables = study.variables
+    parents = parents_of(range(len(variables)), arcs)
     every = sorted(parents, key=lambda v: (variables[v].owner is not None, not variables[v].is_number))
     order = _respecting(every, [(parent, v) for v in parents for parent in parents[v]])
     for rule in study.rules:

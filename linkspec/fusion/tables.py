@@ -147,7 +147,7 @@ class _Layout:
 
 
 class _Halves:
-    """Sampling error from random half samples, taken on the rows themselves and not on the network's tables."""
+    """Sampling error from random half samples, taken on the rows and not on the network's tables."""
 
     def __init__(self, layout: _Layout, network: Network, fitted: Cells, program: Programmed | None) -> None:
         self.layout, self.network, self.program = layout, network, program

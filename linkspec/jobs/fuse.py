@@ -1,29 +1,37 @@
-"""The network join, from loaded sources to files: count, learn, bound, impute, diagnose."""
+"""The network join, from loaded sources to files: count, learn, bound, impute, diagnose.
+
+pgmpy takes seconds to import. It is needed only to search for a graph, and to write the files that it reads.
+"""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import yaml
+from threadpoolctl import threadpool_limits
 
 from linkspec.compiler.fusion import FusionSteps, fusion_sources
 from linkspec.engines.base import TableFormat
 from linkspec.errors import InputError, LimitError
+from linkspec.fusion import diagnostics
+from linkspec.fusion import saved as saved_model
 from linkspec.fusion.data import Study
 from linkspec.fusion.labels import Findings
-from linkspec.fusion.picture import network_svg
+from linkspec.fusion.model import Model, fit_model, imputer, reused
+from linkspec.fusion.picture import network_dot, network_svg
+from linkspec.fusion.structure import Knowledge, saturated
+from linkspec.jobs import model_file
 from linkspec.jobs.fuse_counts import Counted, count
 from linkspec.jobs.fuse_outputs import table_stems, write_fused
+from linkspec.jobs.fuse_results import write_correlations, write_joint_table
+from linkspec.jobs.fuse_summary import auxiliary_entry, graph_entry
 from linkspec.jobs.workspace import Workspace
 from linkspec.limits import MAX_FUSED_VALUES, MAX_TABLE_CELLS
 
-if TYPE_CHECKING:
-    from linkspec.fusion.model import Model
-
-MODEL_FORMAT = 1
+_PICTURES = {"network.dot": network_dot, "network.svg": network_svg}
 _STRAIN = 0.02  # of a field's distribution; less can be chance in small cells
 
 
@@ -31,27 +39,14 @@ def fuse(
     workspace: Workspace, format: TableFormat, links: str | None, saved: Mapping[str, Any] | None = None
 ) -> dict[str, Any]:
     """Write the fusion's files, and give its part of summary.json. `saved` is a parsed model.yaml."""
-    from threadpoolctl import threadpool_limits
-
-    from linkspec.fusion import saved as saved_model
-    from linkspec.fusion.formats import network_file
-
-    workspace.load(fusion_sources(workspace.spec))
-    steps = FusionSteps(workspace.spec, workspace.engine.dialect, workspace.spellings, links)
-    _check_arcs(steps)
-    native = network_file([field.is_number for field in steps.fields])
+    steps = _steps(workspace, links)
     tables = [
         *table_stems(steps.fuse.tables),
         *["fused"] * bool(steps.fuse.impute_into),
         *["correlations"] * bool(steps.fuse.correlations),
     ]
-    workspace.claim(
-        "model.yaml",
-        "network.dot",
-        "network.svg",
-        *filter(None, [native]),
-        *(f"{stem}.{format}" for stem in tables),
-    )
+    networks = [*_pgmpy_files(steps), *_PICTURES]
+    workspace.claim("model.yaml", *networks, *(f"{stem}.{format}" for stem in tables))
     findings = Findings()
     owners = [
         (f.name, None if f.owner is None else steps.fuse.sources[f.owner], f.is_number) for f in steps.fields
@@ -60,33 +55,53 @@ def fuse(
         workspace, steps, findings, () if saved is None else saved_model.saved_variables(saved, owners)
     )
     _check_sizes(steps, counted)
+    study, seed = counted.study, steps.spec.seed
     # The last bits of a matrix product depend on how many threads share it.
     with threadpool_limits(1):
         workspace.log("learn the networks")
-        model = _learned(steps, counted.study) if saved is None else saved_model.load(saved, counted.study)
-        summary = _results(workspace, steps, counted, model, format, findings)
-    _write_model(workspace, saved_model.dump(model, steps.fuse.sources))
-    _write_network(workspace, model, summary, native)
+        model = (
+            _learned(steps, study) if saved is None else reused(study, saved_model.load(saved, study), seed)
+        )
+        summary = {
+            "sources": counted.inputs,
+            "common": list(steps.fuse.common),
+            "structure": steps.fuse.structure if saved is None else "saved",
+            "join": steps.fuse.join,
+            "pool": steps.fuse.pool,
+            **_results(workspace, steps, counted, model, format, findings),
+            "network_files": networks,
+        }
+    if workspace.out is not None:
+        workspace.log("write the network")
+        _write_model(workspace, saved_model.dump(model, steps.fuse.sources))
+        _write_network(workspace, steps, model, summary)
     return dict(_plain(summary | {"doubts": findings.doubts, "notes": findings.notes}))
 
 
 def compile_fusion(workspace: Workspace, links: str = "links") -> None:
     """Write the counting steps to `sql/`, without running them."""
-    workspace.load(fusion_sources(workspace.spec))
-    steps = FusionSteps(workspace.spec, workspace.engine.dialect, workspace.spellings, links)
+    steps = _steps(workspace, links)
     for step in (steps.values(), steps.labels(), *steps.counting()):
         workspace.engine.record(step)
 
 
-def _learned(steps: FusionSteps, study: Study) -> Model:
-    from linkspec.fusion.model import learn_model
-    from linkspec.fusion.structure import Knowledge
+def _steps(workspace: Workspace, links: str | None) -> FusionSteps:
+    workspace.load(fusion_sources(workspace.spec))
+    steps = FusionSteps(workspace.spec, workspace.engine.dialect, workspace.spellings, links)
+    _check_arcs(steps)
+    return steps
 
-    at, fuse = {field.name: field.number for field in steps.fields}, steps.fuse
+
+def _learned(steps: FusionSteps, study: Study) -> Model:
+    at, fuse, seed = {field.name: field.number for field in steps.fields}, steps.fuse, steps.spec.seed
     knowledge = Knowledge(
         *(frozenset((at[u], at[v]) for u, v in arcs) for arcs in (fuse.required, fuse.forbidden))
     )
-    return learn_model(study, knowledge, fuse.join, fuse.structure == "saturated", steps.spec.seed)
+    if fuse.structure == "saturated":
+        return fit_model(study, saturated(study, knowledge), knowledge, seed)
+    from linkspec.fusion.search import learn
+
+    return fit_model(study, learn(study, knowledge, fuse.join, seed), knowledge, seed)
 
 
 def _results(
@@ -97,10 +112,6 @@ def _results(
     format: TableFormat,
     findings: Findings,
 ) -> dict[str, Any]:
-    from linkspec.fusion import diagnostics
-    from linkspec.fusion.model import imputer
-    from linkspec.jobs.fuse_results import write_correlations, write_joint_table
-
     engine, study, fuse, seed = workspace.engine, counted.study, steps.fuse, steps.spec.seed
     at = {field.name: field.number for field in steps.fields}
     workspace.log("bound the tables")
@@ -127,11 +138,16 @@ def _results(
         )
         if fused["left_blank"]:
             findings.doubts.append(
-                f"{fused['left_blank']:,} values are left blank, as none that was tried satisfies `impossible`."
+                f"{fused['left_blank']:,} values are left blank: none that was tried satisfies `impossible`."
             )
+    if model.fixed and fuse.draws > 1:
+        findings.doubts.append(
+            "The saved model was fitted to other files, so all draws share its parameters, "
+            "and Rubin's rules would understate the variance."
+        )
     if model.strain > _STRAIN:
         findings.doubts.append(
-            f"The files contradict `impossible`: obeying it moved {model.strain:.1%} of a field's distribution."
+            f"The files contradict `impossible`: it moved {model.strain:.1%} of a field's distribution."
         )
     workspace.log("diagnose")
     checks = {
@@ -139,16 +155,10 @@ def _results(
         "impossible": diagnostics.broken_rules(study, findings),
         **diagnostics.survival(study, fitted, pools),
     }
-    graph = _graph(steps, study, model)
     return {
-        "sources": counted.inputs,
-        "common": list(fuse.common),
-        "structure": "saved" if model.saved else fuse.structure,
-        "join": fuse.join,
-        "pool": fuse.pool,
-        "independence_assumed": not (study.auxiliary and any(arc["between_files"] for arc in graph["arcs"])),
-        **graph,
-        "auxiliary": _auxiliary(steps, study, model, findings),
+        "independence_assumed": not any(coupling.terms for coupling in model.couplings),
+        **graph_entry(steps, study, model),
+        "auxiliary": auxiliary_entry(steps, study, model, findings),
         "tables": tables,
         "correlations": correlations,
         "fused": fused,
@@ -156,72 +166,13 @@ def _results(
     }
 
 
-def _graph(steps: FusionSteps, study: Study, model: Model) -> dict[str, Any]:
-    variables, sources = study.variables, steps.fuse.sources
-    names = [variable.name for variable in variables]
-    nodes = [
-        {
-            "name": variable.name,
-            "source": None if variable.owner is None else sources[variable.owner],
-            "kind": "number" if variable.is_number else "category",
-            "labels": None if variable.is_number else variable.size,
-        }
-        for variable in variables
-    ]
-    arcs = [
-        {
-            "from": names[u],
-            "to": names[v],
-            "required": (names[u], names[v]) in steps.fuse.required,
-            "between_files": variables[u].owner not in (None, variables[v].owner),
-        }
-        for u, v in model.network.arcs
-    ]
-    by_file = zip(sources, model.graph.by_file, strict=False)
-    return {
-        "nodes": nodes,
-        "arcs": arcs,
-        "arcs_by_source": {
-            source: [[names[u], names[v]] for u, v in sorted(found)] for source, found in by_file
-        },
-        "arcs_dropped": [[names[u], names[v]] for u, v in model.graph.dropped],
-    }
-
-
-def _auxiliary(steps: FusionSteps, study: Study, model: Model, findings: Findings) -> dict[str, Any] | None:
-    from linkspec.fusion.auxiliary import verdicts
-
-    if not (steps.fuse.auxiliary_source or steps.fuse.auxiliary_links):
-        return None
-    tests = []
-    for test in verdicts(study, model.independent):
-        names = [study.variables[v].name for v in (test.first, test.second)]
-        joined = bool({(test.first, test.second), (test.second, test.first)} & set(model.network.arcs))
-        numbers = {
-            "rows": int(test.rows),
-            "statistic": test.statistic,
-            "freedom": test.freedom,
-            "p_value": test.p_value,
-        }
-        tests.append({"fields": names, **numbers, "rejected": test.rejected, "joined": joined})
-        if test.rejected and not joined:
-            findings.notes.append(
-                f"The auxiliary rows show that `{names[0]}` and `{names[1]}` are dependent, but no arc joins them."
-            )
-    if not tests:
-        findings.doubts.append(
-            "No auxiliary row shows the files' own fields together, so independence is untested."
-        )
-    rows = int(study.auxiliary.rows.sum()) if study.auxiliary else 0
-    return {"source": steps.fuse.auxiliary_source or "links", "rows": rows, "tests": tests}
-
-
 def _check_arcs(steps: FusionSteps) -> None:
     field = {field.name: field for field in steps.fields}
     for parent, child in ((field[u], field[v]) for u, v in steps.fuse.required):
         if parent.is_number and parent.owner is not None and not child.is_number:
             raise InputError(
-                f"`require {parent.name} -> {child.name}`: of numbers, only a common one can be a parent of a category",
+                f"`require {parent.name} -> {child.name}`: "
+                "of numbers, only a common one can be a parent of a category",
                 f"turn the arc round, or make `{parent.name}` a category with `bin`",
             )
 
@@ -244,7 +195,7 @@ def _check_sizes(steps: FusionSteps, counted: Counted) -> None:
 
 def _write_model(workspace: Workspace, part: Mapping[str, Any]) -> None:
     path = workspace.folder / "model.yaml"
-    start = path.read_text(encoding="utf-8") if path.exists() else f"format: {MODEL_FORMAT}\n"
+    start = path.read_text(encoding="utf-8") if path.exists() else f"format: {model_file.FORMAT}\n"
     dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
     text = yaml.dump(
         {"fusion": part},
@@ -257,16 +208,22 @@ def _write_model(workspace: Workspace, part: Mapping[str, Any]) -> None:
     path.write_text(start + text, encoding="utf-8", newline="\n")
 
 
-def _write_network(workspace: Workspace, model: Model, summary: dict[str, Any], native: str | None) -> None:
-    from linkspec.fusion.formats import network_dot, write_network
+def _pgmpy_files(steps: FusionSteps) -> list[str]:
+    """pgmpy has no model of a network with both categories and numbers."""
+    numbers = [field.is_number for field in steps.fields]
+    return ["network.json"] if all(numbers) else [] if any(numbers) else ["network.bif"]
 
-    for name, draw in (("network.dot", network_dot), ("network.svg", network_svg)):
-        (workspace.folder / name).write_text(
-            draw(summary["nodes"], summary["arcs"]), encoding="utf-8", newline="\n"
-        )
-    if native:
-        write_network(model.network, workspace.folder / native)
-    summary["network_files"] = [*filter(None, [native]), "network.dot", "network.svg"]
+
+def _write_network(
+    workspace: Workspace, steps: FusionSteps, model: Model, summary: Mapping[str, Any]
+) -> None:
+    for name, draw in _PICTURES.items():
+        text = draw(summary["nodes"], summary["arcs"])
+        (workspace.folder / name).write_text(text, encoding="utf-8", newline="\n")
+    for name in _pgmpy_files(steps):
+        from linkspec.fusion.formats import write_network
+
+        write_network(model.network, workspace.folder / name)
 
 
 def _plain(value: Any) -> Any:

@@ -83,7 +83,8 @@ def _listed(engine: Engine, steps: FusionSteps) -> dict[int, Columns]:
         sizes[field.number] = size = as_rows(engine.fetch(query))[0]["size"]
         if not field.is_number and size > MAX_LABELS:
             raise LimitError(
-                f"{steps.spec.name}:{field.line}: `{field.name}` has {size:,} labels; the limit in `fuse` is {MAX_LABELS:,}",
+                f"{steps.spec.name}:{field.line}: `{field.name}` has {size:,} labels; "
+                f"the limit in `fuse` is {MAX_LABELS:,}",
                 "give it the type `number`, merge labels with `bin`, `prefix` or `recode`, or remove it",
             )
     for condition in steps.fuse.impossible:
@@ -91,7 +92,8 @@ def _listed(engine: Engine, steps: FusionSteps) -> dict[int, Columns]:
         if (cells := math.prod(sizes[field.number] for field in fields)) > MAX_RULE_CELLS:
             names = ", ".join(f"`{field.name}`" for field in fields)
             raise LimitError(
-                f"the `impossible` on {names} spans {cells:,} combinations of values; the limit is {MAX_RULE_CELLS:,}",
+                f"the `impossible` on {names} spans {cells:,} combinations of values; "
+                f"the limit is {MAX_RULE_CELLS:,}",
                 "split the condition, or round the numbers in it",
             )
     return {v: engine.read(f"fusion_labels_{steps.fields[v].name}", "code") for v in sizes}

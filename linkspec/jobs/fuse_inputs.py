@@ -40,7 +40,8 @@ def checked_input(workspace: Workspace, steps: FusionSteps, name: str, findings:
         where = f"{steps.spec.name}:{field.line}: `{field.name}`"
         if bad > present:
             raise InputError(
-                f"{where} cannot be read in {bad:,} of the {bad + present:,} rows of `{name}` that have a value",
+                f"{where} cannot be read in {bad:,} of the {bad + present:,} rows of `{name}` "
+                "that have a value",
                 "check its column and type, or list the codes for no answer under `missing`",
             )
         if not present:
@@ -71,7 +72,8 @@ def pooling_factors(
     if all(max(values) > _OTHER_SCALE * min(values) for values in (totals, means)):
         sums = ", ".join(f"{total:,.6g} in `{file.name}`" for file, total in zip(files, totals, strict=True))
         raise InputError(
-            f"the weights are on different scales: they sum to {sums}, so one file would decide the common fields' shares",
+            f"the weights are on different scales: they sum to {sums}, "
+            "so one file would decide the common fields' shares",
             "add `pool by size` to `fuse`, or scale the weights to one population",
         )
     return tuple(top / max(largest) for top in largest)

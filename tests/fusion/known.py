@@ -72,6 +72,21 @@ def population(random, common=6, dense=None, dependence=0.0, labels=(4, 4)):
     return Known(joint / joint.sum())
 
 
+def wide_files(rows, random, common=12, own=4):
+    """Two samples of a network too large for a joint table. Each field has up to three parents."""
+    names = [f"{role}{at}" for role, count in (("x", common), ("y", own), ("z", own)) for at in range(count)]
+    sizes, codes = dict(zip(names, random.integers(2, 6, len(names)), strict=True)), {}
+    (chance,) = random.spawn(1)  # so that the network is the same for any number of rows
+    for name in names:
+        earlier = [other for other in codes if other[0] in ("x", name[0])]
+        parents = random.permutation(earlier)[: random.integers(1, 4)]
+        table = random.dirichlet(np.ones(sizes[name]), [sizes[parent] for parent in parents])
+        tops = table.cumsum(axis=-1)[tuple(codes[parent] for parent in parents)][..., :-1]
+        codes[name] = (chance.random((2 * rows, 1)) > tops).sum(axis=1).astype(np.int8)
+    people = pd.DataFrame(codes)
+    return {"a": people[:rows].filter(regex="[xy]"), "b": people[rows:].filter(regex="[xz]")}
+
+
 def spec_for(frames, *lines, numbers=(), options=None, top="", common=None):
     """Every column is a field, but for `w`, `id`, `stratum` and `psu`. A source called `c` is auxiliary."""
     fused = [name for name in frames if name != "c"]
