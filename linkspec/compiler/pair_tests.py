@@ -1,4 +1,4 @@
-"""Tests and keys as SQL over the two records of a pair, `l` and `r`, and their values, `l_FIELD` and `r_FIELD`."""
+"""Tests and keys as SQL over a pair's records, `l` and `r`, and their values, `l_FIELD` and `r_FIELD`."""
 
 from __future__ import annotations
 
