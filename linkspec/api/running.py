@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from linkspec.api.arguments import PathLike, as_path, as_spec
+from linkspec.api.arguments import PathLike, as_path, as_paths, as_spark, as_spec
 from linkspec.errors import LinkspecError
 
 if TYPE_CHECKING:
@@ -71,8 +71,11 @@ def run(
     format: Literal["csv", "parquet"] = "csv",
     report: bool = True,
     model: PathLike | None = None,
-    labels: PathLike | None = None,
-    engine: str = "duckdb",
+    labels: PathLike | Sequence[PathLike] | None = None,
+    engine: str | None = None,
+    master: str | None = None,
+    spark: Any = None,
+    tables_to: str | None = None,
     threads: int | None = None,
     memory_limit: str | None = None,
     tables: bool = True,
@@ -84,27 +87,34 @@ def run(
 
     if format not in ("csv", "parquet"):
         raise LinkspecError(f"there is no format called `{format}`", "use csv or parquet")
-    folder, model_path, labels_path = as_path(out), as_path(model), as_path(labels)
+    folder, model_path, labels_paths = as_path(out), as_path(model), as_paths(labels)
     with Workspace(
         as_spec(spec),
         sources=sources or {},
         out=folder,
-        engine=engine,
+        spark=as_spark(engine, master, spark, tables_to),
         threads=threads,
         memory_limit=memory_limit,
         on_step=progress,
-        keep=[labels_path] if labels_path else [],
+        keep=labels_paths,
         collect=tables,
     ) as workspace:
-        summary = run_job(workspace, format, report and folder is not None, model_path, labels_path)
+        summary = run_job(workspace, format, report and folder is not None, model_path, labels_paths)
         return Result(summary, workspace.tables, folder)
 
 
-def check(spec: PathLike, *, sources: Mapping[str, Any] | None = None) -> Spec:
+def check(
+    spec: PathLike,
+    *,
+    sources: Mapping[str, Any] | None = None,
+    engine: str | None = None,
+    master: str | None = None,
+    spark: Any = None,
+) -> Spec:
     """The checked spec. Only the heads of its files are read."""
     from linkspec.jobs.workspace import check_spec
 
-    return check_spec(as_spec(spec), sources or {})
+    return check_spec(as_spec(spec), sources or {}, as_spark(engine, master, spark))
 
 
 def compile(
@@ -113,11 +123,14 @@ def compile(
     sources: Mapping[str, Any] | None = None,
     out: PathLike | None = None,
     model: PathLike | None = None,
-    engine: str = "duckdb",
+    engine: str | None = None,
+    master: str | None = None,
+    spark: Any = None,
 ) -> Compiled:
     """The SQL steps, without linking."""
     from linkspec.jobs.compile import compile_job
     from linkspec.jobs.workspace import Workspace
 
-    with Workspace(as_spec(spec), sources=sources or {}, out=as_path(out), engine=engine) as workspace:
+    choice = as_spark(engine, master, spark)
+    with Workspace(as_spec(spec), sources=sources or {}, out=as_path(out), spark=choice) as workspace:
         return compile_job(workspace, as_path(model))

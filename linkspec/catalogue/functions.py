@@ -78,8 +78,8 @@ _TEXT = (
         "digits", ("text",), 1, "text", "x", "The digits 0 to 9 in `x`.",
         "{{ d.null_if(d.regex_replace(x, '[^0-9]+', '')) }}",
     ),
-    Function("lower", ("text",), 1, "text", "x", "`x` in lower case.", "lower({{ x }})"),
-    Function("upper", ("text",), 1, "text", "x", "`x` in upper case.", "upper({{ x }})"),
+    Function("lower", ("text",), 1, "text", "x", "`x` in lower case.", "{{ d.lower(x) }}"),
+    Function("upper", ("text",), 1, "text", "x", "`x` in upper case.", "{{ d.upper(x) }}"),
     Function(
         "length", ("text",), 1, "number", "x", "The number of characters.", "CAST(length({{ x }}) AS DOUBLE)"
     ),
@@ -147,7 +147,7 @@ _NUMBERS = (
     Function(
         "round", ("number", "number"), 1, "number", "x[, places]",
         "`x` rounded, halves away from zero. With -2 places, to hundreds.",
-        "(round({{ x }}, {{ v[1] | int if v[1:] else 0 }}) + 0e0)", constant=(1,), check=arguments.places,
+        "({{ d.round(x, v[1] | int if v[1:] else 0) }} + 0e0)", constant=(1,), check=arguments.places,
     ),
     Function(
         "floor", ("number",), 1, "number", "x", "`x` rounded down to a whole number.", "{{ d.floor(x) }}"

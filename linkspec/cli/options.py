@@ -30,7 +30,8 @@ sources = click.option(
     help="Read this file in place of a source's own.",
 )
 model = click.option("--model", type=FILE, help="Reuse the model.yaml of an earlier run.")
-engine = click.option("--engine", type=click.Choice(["duckdb", "spark"]), default="duckdb", show_default=True)
+engine = click.option("--engine", type=click.Choice(["duckdb", "spark"]), help="[default: duckdb]")
+master = click.option("--master", metavar="URL", help="Spark's master, or sc://HOST for Spark Connect.")
 threads = click.option("--threads", type=click.IntRange(min=1), help="By default, one for each core.")
 memory_limit = click.option("--memory-limit", metavar="SIZE", help="Spill to disk beyond this, such as 8GB.")
 

@@ -18,9 +18,11 @@ from linkspec.cli import options
 @click.option("--format", type=click.Choice(["csv", "parquet"]), default="csv", show_default=True)
 @click.option("--no-report", is_flag=True, help="Leave out report.html.")
 @options.model
-@click.option("--labels", type=options.FILE, help="Apply clerks' decisions, as `linkspec review` saves them.")
+@click.option("--labels", type=options.FILE, multiple=True, help="Apply clerks' decisions. May be repeated.")
 @options.sources
 @options.engine
+@options.master
+@click.option("--tables-to", metavar="URL", help="Have Spark's executors write the tables to this folder.")
 @options.threads
 @options.memory_limit
 def run(spec: Path, out: Path | None, no_report: bool, **settings: Any) -> None:
@@ -35,9 +37,11 @@ def run(spec: Path, out: Path | None, no_report: bool, **settings: Any) -> None:
 @click.command()
 @options.spec
 @options.sources
-def check(spec: Path, sources: dict[str, str]) -> None:
+@options.engine
+@options.master
+def check(spec: Path, **settings: Any) -> None:
     """Check the syntax, names, types and columns of SPEC."""
-    api.check(spec, sources=sources)
+    api.check(spec, **settings)
     click.echo(f"{spec}: no mistakes found")
 
 
@@ -47,6 +51,7 @@ def check(spec: Path, sources: dict[str, str]) -> None:
 @options.model
 @options.sources
 @options.engine
+@options.master
 def compile(spec: Path, out: Path | None, **settings: Any) -> None:
     """Write the SQL of SPEC, for audit, without linking."""
     out = out or Path("out") / f"{spec.stem}-compiled"

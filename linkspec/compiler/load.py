@@ -53,6 +53,15 @@ def read_columns(spec: Spec, name: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys((*([id] if id else []), *used_columns(spec, name))))
 
 
+def copy_step(dialect: Dialect, spec: Spec, name: str, path: str) -> Step:
+    """Reads the copy that another engine made of `raw_<source>`."""
+    location = spec.sources[name].location
+    step = dialect.step(
+        "load/copy", f"read source {name}", location=location, table=raw_table(name), path=path
+    )
+    return replace(step, name=f"read_{file_stem(spec, name)}")
+
+
 def load_step(
     dialect: Dialect, spec: Spec, name: str, scans: Sequence[Scan], only: Sequence[str] | None = None
 ) -> Step:

@@ -35,20 +35,19 @@ def comment(text: object) -> str:
     return re.sub(r"[\s\x00-\x1f\\]+", " ", str(text)).strip()
 
 
-class _Compiled(jinja2.BytecodeCache):
-    """Jinja applies filters to constants as it compiles, so its code depends on this file and the dialect."""
+class CompiledTemplates(jinja2.BytecodeCache):
+    """Jinja applies filters to constants as it compiles, so its code depends on the `files` that set it up."""
 
-    def __init__(self, dialect: str) -> None:
-        self._dialect = dialect
-        files = Path(__file__), _TEMPLATES / "dialects" / f"{dialect}.sql.j2"
+    def __init__(self, name: str, *files: Path) -> None:
+        self._name = name
         self._setting = self.get_source_checksum(repr([jinja2.__version__, *map(Path.read_bytes, files)]))
 
     def load_bytecode(self, bucket: Bucket) -> None:
-        if code := recall(self._dialect + bucket.key, self._setting):
+        if code := recall(self._name + bucket.key, self._setting):
             bucket.bytecode_from_string(code)
 
     def dump_bytecode(self, bucket: Bucket) -> None:
-        keep(self._dialect + bucket.key, self._setting, bucket.bytecode_to_string())
+        keep(self._name + bucket.key, self._setting, bucket.bytecode_to_string())
 
 
 class Dialect:
@@ -56,15 +55,24 @@ class Dialect:
 
     def __init__(self, name: str) -> None:
         self.name = name
+        files = (
+            Path(__file__),
+            Path(__file__).with_name("java_text.py"),
+            _TEMPLATES / "dialects" / f"{name}.sql.j2",
+        )
         self._environment = jinja2.Environment(
             loader=jinja2.FileSystemLoader(_TEMPLATES),
-            bytecode_cache=_Compiled(name),
+            bytecode_cache=CompiledTemplates(name, *files),
             undefined=jinja2.StrictUndefined,
             trim_blocks=True,
             lstrip_blocks=True,
             auto_reload=False,
         )
         self._environment.filters.update(name=self.identifier, literal=self.literal, comment=comment)
+        if name == "spark":
+            from linkspec.compiler.java_text import FILTERS
+
+            self._environment.filters.update(FILTERS)
         self.macros: Any = self._environment.get_template(f"dialects/{name}.sql.j2").module
         self._environment.globals["d"] = self.macros
         # Unlike `from_string`, a loader uses the cache. To this one, a template's text is its name.

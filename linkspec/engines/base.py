@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -39,9 +40,23 @@ class Engine(ABC):
 
     def __init__(self, folder: Path, spec_name: str, on_step: Callable[[str], None]) -> None:
         self.folder = folder
+        self.sql_folder = folder / "sql"
         self.steps: list[Step] = []
         self._spec_name = spec_name
         self._on_step = on_step
+
+    @property
+    def reader(self) -> Engine:
+        """The engine on this machine that reads local files."""
+        return self
+
+    @property
+    def versions(self) -> dict[str, str]:
+        """Of what runs the steps, beside DuckDB."""
+        return {}
+
+    def expect(self, records: int) -> None:  # noqa: B027
+        """Hear of a source's size, by which an engine may divide its work."""
 
     def run(self, step: Step) -> None:
         """Write the step to `sql/`, and run that same text."""
@@ -64,7 +79,7 @@ class Engine(ABC):
         self.steps.append(step)
         text = step.text(len(self.steps), self._spec_name)
         path = self._last_step_path()
-        path.parent.mkdir(exist_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text, encoding="utf-8", newline="\n")
         return text
 
@@ -77,7 +92,13 @@ class Engine(ABC):
         return as_rows(self.read(table, *order))
 
     def _last_step_path(self) -> Path:
-        return self.folder / "sql" / f"{len(self.steps):02d}_{self.steps[-1].name}.sql"
+        return self.sql_folder / f"{len(self.steps):02d}_{self.steps[-1].name}.sql"
+
+    def _doing(self, sql: str) -> str:
+        heading = re.match(r"-- Step (\d+): (.*?)\. Generated from", sql)
+        if heading:
+            return f"run step {heading[1]} ({heading[2]})"
+        return f"run a query after step {len(self.steps)}"
 
     def _select(self, table: str, order: tuple[str, ...]) -> str:
         quote = self.dialect.identifier

@@ -174,12 +174,6 @@ class DuckDBEngine(Engine):
 
         return _RELATIVE_READ.sub(anchor, sql) if "read_" in sql else sql
 
-    def _doing(self, sql: str) -> str:
-        heading = re.match(r"-- Step (\d+): (.*?)\. Generated from", sql)
-        if heading:
-            return f"run step {heading[1]} ({heading[2]})"
-        return f"run a query after step {len(self.steps)}"
-
     @contextmanager
     def _explained(self, doing: str) -> Iterator[None]:
         try:

@@ -9,7 +9,15 @@ from concurrent.futures import Executor, Future
 from pathlib import Path
 from typing import Any
 
-from linkspec.compiler.load import file_stem, is_held, load_step, raw_table, read_columns, used_columns
+from linkspec.compiler.load import (
+    copy_step,
+    file_stem,
+    is_held,
+    load_step,
+    raw_table,
+    read_columns,
+    used_columns,
+)
 from linkspec.compiler.steps import Step
 from linkspec.engines.base import Engine, EngineError, as_rows
 from linkspec.errors import InputError
@@ -37,18 +45,18 @@ class Load:
         background: Executor,
         only: Sequence[str] | None = None,
     ) -> None:
-        self.name = source.name
-        self._spec, self._source, self._engine, self._desk = spec, source, engine, desk
+        self.name, self.engine = source.name, engine
+        self._spec, self._source, self._desk = spec, source, desk
         self._background, self._only = background, only
         self._prepare()
         files = source.files or [desk.folder / path for scan in self._scans for path in scan.paths]
-        self._sha256 = background.submit(files_sha256, files)
+        self._sha256 = background.submit(lambda: None if source.parts[0].on_spark else files_sha256(files))
 
     def _prepare(self) -> None:
         wanted = read_columns(self._spec, self.name)
         self._scans = self._source.scans(wanted, self._desk, file_stem(self._spec, self.name))
         self.is_view = (
-            self._engine.dialect.name == "duckdb" and self._only is None and not is_held(self._scans)
+            self.engine.dialect.name == "duckdb" and self._only is None and not is_held(self._scans)
         )
         if self.is_view:
             with reading(self._source.written or self.name):
@@ -61,7 +69,7 @@ class Load:
 
     @property
     def step(self) -> Step:
-        return load_step(self._engine.dialect, self._spec, self.name, self._scans, self._only)
+        return load_step(self.engine.dialect, self._spec, self.name, self._scans, self._only)
 
     @property
     def numbers(self) -> frozenset[str]:
@@ -79,19 +87,19 @@ class Load:
 
     def run_with_care(self) -> None:
         """What DuckDB refuses in place goes by way of a copy, which mends it or says what is wrong."""
-        done = len(self._engine.steps)
+        done = len(self.engine.steps)
         try:
-            self._engine.run(self.step)
+            self.engine.run(self.step)
         except EngineError:
             parts = [part for part in self._source.parts if isinstance(part, TextPart) and part.in_place]
             if not parts:
                 raise
-            self._engine.withdraw(done)
+            self.engine.withdraw(done)
             for part in parts:
                 with reading(part.label):
                     part.give_up_in_place()
             self._prepare()
-            self._engine.run(self.step)
+            self.engine.run(self.step)
 
     def check(self) -> dict[str, Any]:
         """What summary.json says of this input."""
@@ -120,6 +128,13 @@ class Load:
         if encodings := sorted({part.encoding for part in self._source.parts if isinstance(part, TextPart)}):
             facts["encoding"] = ", ".join(encodings)
         return facts
+
+    def hand_over(self, engine: Engine) -> None:
+        """To the engine that runs the job, if that is another, by way of a copy."""
+        if engine is not self.engine:
+            stem = f"inputs/{file_stem(self._spec, self.name)}.tidy"
+            self.engine.export(raw_table(self.name), stem, "parquet")
+            engine.run(copy_step(engine.dialect, self._spec, self.name, f"{stem}.parquet"))
 
     def _empty_rows(self, records: int) -> int:
         """Each line of a CSV file is a record, part of a record, or empty."""
@@ -163,17 +178,17 @@ class Load:
         )
 
     def _ask(self, template: str, **values: Any) -> list[dict[str, Any]]:
-        query = self._engine.dialect.render(template, table=raw_table(self.name), **values)
-        return as_rows(self._engine.fetch(query))
+        query = self.engine.dialect.render(template, table=raw_table(self.name), **values)
+        return as_rows(self.engine.fetch(query))
 
 
 def run_loads(engine: Engine, loads: Sequence[Load]) -> None:
     """Numbering a file's rows takes one thread, so sources are read side by side."""
     done = len(engine.steps)
-    if len(copied := [load for load in loads if not load.is_view]) > 1:
+    if len(copied := [load for load in loads if not load.is_view and load.engine is engine]) > 1:
         try:
             engine.run_together([load.step for load in copied])
-            loads = [load for load in loads if load.is_view]
+            loads = [load for load in loads if load not in copied]
         except EngineError:
             engine.withdraw(done)
     for load in loads:

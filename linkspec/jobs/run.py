@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ from linkspec.jobs.workspace import Workspace
 
 
 def run_job(
-    workspace: Workspace, format: TableFormat, report: bool, model: Path | None, labels: Path | None
+    workspace: Workspace, format: TableFormat, report: bool, model: Path | None, labels: Sequence[Path]
 ) -> dict[str, Any]:
     """Returns the summary."""
     spec = workspace.spec
@@ -28,6 +29,8 @@ def run_job(
             f"{spec.name} has no `link`, `dedupe` or `fuse`, so there is nothing to run",
             "declare the sources and say how to join them; `linkspec plan` shows the rule without data",
         )
+    if labels and not spec.linked_sources:
+        raise LinkspecError(f"{spec.name} links no records, so there are no pairs to label", "leave out --labels")
     saved = None if model is None else model_file.read(model)
     workspace.claim("summary.json", "model.yaml", *(["report.html"] if report else []))
 
@@ -36,7 +39,7 @@ def run_job(
         from linkspec.jobs.link import TABLES, link
 
         workspace.claim(*(f"{table}.{format}" for table in TABLES))
-        summary = link(workspace, format, saved, labels)
+        summary = link(workspace, format, saved, labels, report)
     if spec.fuse:
         from linkspec.jobs.fuse import fuse
 
@@ -48,10 +51,16 @@ def run_job(
     summary["spec"] = {"name": spec.name, "sha256": hashlib.sha256(spec.text.encode()).hexdigest()}
     summary["inputs"] = workspace.inputs
     summary["versions"] = {"linkspec": __version__, "duckdb": duckdb.__version__, "numpy": np.__version__}
+    summary["versions"] |= workspace.engine.versions
     summary = _rounded(summary)
+    figures = summary.pop("figures", None)
     text = json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False)
     (workspace.folder / "summary.json").write_text(text + "\n", encoding="utf-8", newline="\n")
     keep_origin(workspace)
+    if report:
+        from linkspec.jobs.report import write_report
+
+        write_report(workspace, summary, figures)
     workspace.publish()
     return summary
 

@@ -14,7 +14,7 @@ from types import MappingProxyType, TracebackType
 from typing import TYPE_CHECKING, Any, Self
 
 from linkspec.engines.resources import Resources
-from linkspec.errors import InputError, LinkspecError
+from linkspec.errors import InputError
 from linkspec.language.loader import load_spec, read_spec_text
 from linkspec.language.spec import Location, Spec
 from linkspec.output.folder import OutputFolder
@@ -27,15 +27,19 @@ from linkspec.sources.parts import listed
 
 if TYPE_CHECKING:
     import pyarrow
+    from pyspark.sql import SparkSession
 
     from linkspec.engines.base import Engine, TableFormat
+    from linkspec.engines.spark_session import SparkChoice
 
 _NONE: Mapping[str, Any] = MappingProxyType({})
 
 
-def check_spec(spec: Path | str, sources: Mapping[str, Any] = _NONE) -> Spec:
+def check_spec(
+    spec: Path | str, sources: Mapping[str, Any] = _NONE, spark: SparkChoice | None = None
+) -> Spec:
     """The checked spec. Only the heads of its files are read."""
-    with Workspace(spec, sources=sources, out=None) as workspace:
+    with Workspace(spec, sources=sources, out=None, spark=spark) as workspace:
         return workspace.spec
 
 
@@ -44,7 +48,7 @@ class Workspace:
 
     A `Path` names a spec, and a `str` is its text. `sources` gives a path or data frame to read in place
     of a source's own. `keep` names other inputs, which SQL may read and no run may overwrite. With
-    `collect`, each table that is exported is also kept in `tables`.
+    `collect`, each table that is exported is also kept in `tables`. With `spark`, the job runs there.
     """
 
     spec: Spec
@@ -55,15 +59,14 @@ class Workspace:
         *,
         sources: Mapping[str, Any] = _NONE,
         out: Path | None,
-        engine: str = "duckdb",
+        spark: SparkChoice | None = None,
         threads: int | None = None,
         memory_limit: str | None = None,
         on_step: Callable[[str], None] = lambda title: None,
         keep: Sequence[Path] = (),
         collect: bool = False,
     ) -> None:
-        if engine != "duckdb":
-            raise LinkspecError(f"there is no engine called `{engine}`", "use duckdb")
+        self._spark = spark
         self.out = out
         self.inputs: dict[str, dict[str, Any]] = {}
         self.spellings: dict[str, Any] = {}
@@ -119,6 +122,8 @@ class Workspace:
     def engine(self) -> Engine:
         from linkspec.engines.duckdb_engine import DuckDBEngine
 
+        if self._spark:
+            return self._spark_engine(self._spark)
         engine = DuckDBEngine(
             self.folder,
             self.spec.name,
@@ -129,6 +134,30 @@ class Workspace:
         )
         self._cleanup.callback(engine.close)
         return engine
+
+    def _spark_engine(self, choice: SparkChoice) -> Engine:
+        session = self._session  # This comes first, since it says so if PySpark is missing.
+        from linkspec.engines.spark_engine import SparkEngine
+
+        engine = SparkEngine(
+            session,
+            self.folder,
+            self.spec.name,
+            self._step_begins,
+            readable=self._readable(),
+            tables_to=choice.tables_to,
+        )
+        self._cleanup.callback(engine.close)
+        return engine
+
+    @cached_property
+    def _session(self) -> SparkSession:
+        from linkspec.engines.spark_session import private_session
+
+        assert self._spark
+        return self._cleanup.enter_context(
+            private_session(self._spark, self._desk.resources, self._stand_ins)
+        )
 
     def claim(self, *names: str) -> None:
         """Refuse now, before any heavy work, if `publish` could not write files of these names."""
@@ -147,11 +176,11 @@ class Workspace:
         if not names:
             return
         with ThreadPoolExecutor(1) as background:
-            loads = [
-                Load(self.spec, self._sources[name], self.engine, self._desk, background, only.get(name))
-                for name in names
-            ]
-            run_loads(self.engine, loads)
+            loads = []
+            for name, source in ((name, self._sources[name]) for name in names):
+                engine = self.engine if source.parts[0].on_spark else self.engine.reader
+                loads.append(Load(self.spec, source, engine, self._desk, background, only.get(name)))
+            run_loads(self.engine.reader, loads)
             for load in loads:
                 self.inputs[load.name] = facts = load.check()
                 self.log(
@@ -162,8 +191,10 @@ class Workspace:
             del self._sources[load.name]  # A workbook is held in memory.
             if load.name not in only:
                 self.spellings[load.name] = settle_spellings(
-                    self.engine, self.spec, load.name, load.numbers, load.dates
+                    load.engine, self.spec, load.name, load.numbers, load.dates
                 )
+            self.engine.expect(self.inputs[load.name].get("rows", 0))
+            load.hand_over(self.engine)
 
     def export(self, table: str, stem: str, format: TableFormat) -> None:
         """Hand over a table or view as a result: as a file if there is an `out`, and in `tables`."""
@@ -193,6 +224,14 @@ class Workspace:
     def _readable(self) -> list[Path]:
         return [*self._keep, *(file for source in self._sources.values() for file in source.files)]
 
+    def _open(self, location: Location, folder: Path, stand_in: Any) -> OpenSource:
+        if self._spark:
+            from linkspec.sources.on_spark import open_on_spark
+
+            if source := open_on_spark(location, folder, stand_in, lambda: self._session):
+                return source
+        return open_source(location, folder, stand_in, self._desk)
+
     def _read_spec(self) -> Spec:
         if isinstance(self._given, str):
             text, name, folder = self._given, "<spec>", Path.cwd()
@@ -202,7 +241,7 @@ class Workspace:
         def columns_of(location: Location) -> Sequence[str]:
             if location.name not in self._sources:
                 stand_in = self._stand_ins.get(location.name)
-                self._sources[location.name] = open_source(location, folder, stand_in, self._desk)
+                self._sources[location.name] = self._open(location, folder, stand_in)
                 self._versions |= {path: _version(path) for path in self._sources[location.name].files}
             return self._sources[location.name].columns
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
-from statistics import median_high
 from types import ModuleType
 from typing import TYPE_CHECKING, Literal
 
@@ -18,13 +18,15 @@ if TYPE_CHECKING:
 
 # The header is looked for in this many rows.
 HEADER_ROWS = 100
+# Types whose text is quick to make, and always tidy.
+_SIMPLE = re.compile("U?(TINY|SMALL|BIG)INT|U?INTEGER|BOOLEAN|DATE")
 
 
 @dataclass(frozen=True)
 class Scan:
     """All that an engine needs to read one or more files of one shape."""
 
-    format: Literal["csv", "json", "parquet"]
+    format: Literal["csv", "json", "parquet", "spark"]
     paths: tuple[str, ...]  # patterns: absolute, or relative to the output folder
     types: Mapping[str, str]  # of the columns as stored
     names: Mapping[str, str]  # each column wanted, to its name as stored
@@ -32,13 +34,25 @@ class Scan:
     numbers: frozenset[str] = frozenset()  # the wanted columns that were stored as numbers
     has_empty_rows: bool = False
     guarded: bool = False  # a CSV file that linkspec wrote, with apostrophes before formulas
+    plain: frozenset[str] = frozenset()  # wanted columns found to hold only tidy text, or only usual dates
+
+    @property
+    def is_quick(self) -> bool:
+        """Whether reading the files several times costs less than holding a copy in memory."""
+        types = set(self.types.values()) - {"VARCHAR"}
+        return self.format == "parquet" and all(map(_SIMPLE.fullmatch, types))
+
+    def is_tidy(self, column: str) -> bool:
+        type = self.types[self.names[column]]
+        return column in self.plain or type in ("DOUBLE", "FLOAT") or bool(_SIMPLE.fullmatch(type))
 
 
 class Part(ABC):
     label: str
     header: Sequence[str]  # as in the file
     empty_rows = 0  # left out by the reader itself
-    encoding: str | None = None
+    on_spark = False  # Spark reads it, and not linkspec
+    edited = False  # in a spreadsheet, perhaps, so it may have rows that are not records
 
     @abstractmethod
     def scan(self, wanted: Mapping[str, int], desk: Desk, copy: str) -> Scan:
@@ -79,7 +93,8 @@ def header_row(rows: Sequence[Sequence[str]]) -> int | None:
     reaches = [places[-1] for places in filled if places]
     if not reaches:
         return None
-    width = max(median_high(reaches), min(2, max(reaches)) if reaches[0] == 1 < reaches[-1] else 1)
+    usual = sorted(reaches)[len(reaches) // 2]
+    width = max(usual, min(2, max(reaches)) if reaches[0] == 1 < reaches[-1] else 1)
     wide = (
         number
         for number, places in enumerate(filled)

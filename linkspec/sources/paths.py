@@ -12,6 +12,8 @@ from linkspec.errors import InputError
 
 def find_files(written: str, folder: Path) -> list[Path]:
     """Absolute and sorted. A name that exists is taken as it stands, even if it looks like a glob."""
+    if re.match(r"table:|(hdfs|s3a|abfss?|gs|dbfs|file):/", written):
+        raise InputError(f"`{written}` is for Spark to read", "add --engine spark, or give a file's path")
     if re.match(r"[A-Za-z][\w+.-]+://|md:", written):
         raise InputError(f"`{written}` is a URL, and a run fetches nothing", "download it, and give its path")
     if not written or "\0" in written:
