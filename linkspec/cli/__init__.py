@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from typing import Any
 
@@ -13,12 +14,26 @@ from linkspec.errors import LinkspecError
 
 
 class _Commands(click.Group):
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """As a whole process. Collecting garbage during imports, and at the end, would find little."""
+        gc.set_threshold(100_000)
+        try:
+            return super().__call__(*args, **kwargs)
+        except Exception:
+            sys.excepthook(*sys.exc_info())
+            sys.exit(3)  # Python's own status, 1, would tell CI that the results were written.
+        finally:
+            gc.freeze()
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
         except LinkspecError as error:
             message = str(error)
             click.echo(message if message.startswith("error") else f"error: {message}", err=True)
+            sys.exit(2)
+        except MemoryError:
+            click.echo("error: out of memory; nothing was written\n  = fix: set --memory-limit", err=True)
             sys.exit(2)
         except KeyboardInterrupt:
             click.echo("interrupted; nothing was written", err=True)
@@ -36,7 +51,7 @@ def main() -> None:
     """Join files that share no key, with error rates that you can defend.
 
     Exit status: 0 done, and every bound holds; 1 done, but a bound is not met or the fit is in doubt;
-    2 a bad spec or input, and nothing written.
+    2 a bad spec or input, and nothing written; 3 a fault in linkspec.
     """
     for stream in (sys.stdout, sys.stderr):
         # A console that cannot show μ must not turn a good run into a traceback.
@@ -47,8 +62,11 @@ def main() -> None:
 main.add_command(running.run)
 main.add_command(running.check)
 main.add_command(running.compile)
+main.add_command(reviewing.explain)
+main.add_command(reviewing.review)
+main.add_command(auditing.diff)
 main.add_command(authoring.fmt)
 main.add_command(authoring.example)
-for module in (planning, starting, auditing, reviewing):
+for module in (planning, starting):
     for command in module.COMMANDS:
         main.add_command(command)

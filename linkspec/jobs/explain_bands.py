@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from linkspec.errors import InputError
+from linkspec.linkage.arrays import Ints
 
 if TYPE_CHECKING:
     from linkspec.jobs.workspace import Workspace
@@ -36,11 +37,14 @@ def keep_bands(workspace: Workspace) -> None:
     np.save(workspace.folder / BANDS_PATH, packed)
 
 
-def read_bands(path: Path, spec: Spec, rec: int) -> dict[str, int]:
+def read_bands(path: Path, spec: Spec, recs: Ints) -> dict[str, Ints]:
+    """By field, the bands of the records with these numbers."""
     try:
-        words = np.load(path, mmap_mode="r")[rec].tolist()
+        words = np.load(path, mmap_mode="r")[recs]
         return {
-            name: words[number // _PER_WORD] >> _BITS * (number % _PER_WORD) & (1 << _BITS) - 1
+            name: (words[:, number // _PER_WORD] >> _BITS * (number % _PER_WORD) & (1 << _BITS) - 1).astype(
+                "i1"
+            )
             for number, name in enumerate(_fields(spec))
         }
     except (ValueError, IndexError, EOFError):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,11 +14,13 @@ from linkspec.compiler.design import Design
 from linkspec.compiler.records import has_truth
 from linkspec.engines.base import TableFormat
 from linkspec.jobs import model_file
+from linkspec.jobs.block_sizes import most_candidates
+from linkspec.jobs.blocking import choose_blocks
 from linkspec.jobs.explain_bands import keep_bands
 from linkspec.jobs.finished import MODEL_AS_USED
 from linkspec.jobs.link_evaluation import evaluate
 from linkspec.jobs.link_fit import fit_model
-from linkspec.jobs.link_patterns import count_patterns, most_candidates
+from linkspec.jobs.link_patterns import count_patterns
 from linkspec.jobs.link_records import prepare_records
 from linkspec.jobs.link_summary import summarise
 from linkspec.jobs.workspace import Workspace
@@ -29,9 +31,16 @@ TABLES = ("links", "review", "clusters", "patterns")
 
 
 def link(
-    workspace: Workspace, format: TableFormat, model: Mapping[str, Any] | None, labels_path: Path | None
+    workspace: Workspace,
+    format: TableFormat,
+    model: Mapping[str, Any] | None,
+    label_files: Sequence[Path],
+    report: bool,
 ) -> dict[str, Any]:
-    """Writes the tables and model.yaml, leaves the view `links`, and returns its part of the summary."""
+    """Writes the tables and model.yaml, leaves the view `links`, and returns its part of the summary.
+
+    With `report`, that also has the `figures` that the report draws.
+    """
     spec, engine = workspace.spec, workspace.engine
     saved = None
     if model is not None:
@@ -40,19 +49,18 @@ def link(
         saved = model_file.restore(model, Design(spec))
     records = prepare_records(workspace)
     labels = None
-    if labels_path:
+    if label_files:
         from linkspec.jobs.labels import load_labels
 
-        labels = load_labels(workspace, records, labels_path)
+        labels = load_labels(workspace, records, label_files)
     choice = None
     if saved is None and (spec.choose or not spec.blocks):
-        from linkspec.jobs.blocking import choose_blocks
-
-        choice = choose_blocks(workspace, records)
-        spec = replace(spec, blocks=choice.blocks)
-    design = Design(spec)
-    evidence = count_patterns(engine, design, records, saved is None, labels is not None)
-    fitted = fit_model(workspace, design, records, evidence, saved, labels is not None)
+        choice = choose_blocks(workspace, records, labels is not None)
+        spec, design, fitted, evidence = choice.design.spec, choice.design, choice.fitted, choice.fitted.evidence
+    else:
+        design = Design(spec)
+        evidence = count_patterns(engine, design, records, saved is None, labels is not None)
+        fitted = fit_model(workspace, design, records, evidence, saved, labels is not None)
     fit, graph, ledger, candidates = fitted.fit, fitted.graph, fitted.ledger, fitted.candidates
     rule = derive(ledger, fit.doubt, evidence.pairs, spec.bounds, spec.choose.method if spec.choose else 1)
 
@@ -65,18 +73,14 @@ def link(
     blocks = [*(block.name for block in design.blocks), *["label"] * (labels is not None)]
     engine.run(steps.decisions_step(engine.dialect, design, rule, not graph.shape.plain, blocks))
     workspace.log("cluster the records")
-    lost = float(ledger.matches[~ledger.inside].sum())
-    typical = (candidates.matches**2 / (candidates.matches + candidates.others)).sum() / max(
-        candidates.matches.sum() + lost, 1
-    )
-    clusters = graph.store_clusters(rule, float(typical))
+    clusters = graph.store_clusters(rule, fitted.typical)
     engine.run(steps.clusters_step(engine.dialect, design))
     workspace.log("write the tables")
     for table in TABLES:
         workspace.export(table, table, format)
     keep_bands(workspace)
 
-    doubts = guard.doubts(fit.model, evidence, candidates, lost, saved is None) if fit.doubt.noise else []
+    doubts = guard.doubts(fit.model, evidence, candidates, fitted.lost, saved is None) if fit.doubt.noise else []
     if saved:
         doubts += [f"When the model was fitted: {doubt}" for doubt in saved.doubts]
     elif not fit.converged and not doubts:
@@ -94,7 +98,11 @@ def link(
     summary = summarise(workspace, design, records, fitted, rule, clusters) | {"doubts": doubts}
     summary["fit"]["reused"] = saved is not None
     if labels:
-        summary["labels"] = labels.summary(engine)
+        summary["labels"] = labels.summary(engine, len(design.blocks))
     if has_truth(spec):
         summary["evaluation"] = evaluate(engine, design, fitted, rule, most_candidates(spec, records))
+    if report:
+        from linkspec.jobs.report_figures import linkage_figures
+
+        summary["figures"] = linkage_figures(workspace, design, records, fitted, rule)
     return summary

@@ -30,7 +30,9 @@ def run_job(
             "declare the sources and say how to join them; `linkspec plan` shows the rule without data",
         )
     if labels and not spec.linked_sources:
-        raise LinkspecError(f"{spec.name} links no records, so there are no pairs to label", "leave out --labels")
+        raise LinkspecError(
+            f"{spec.name} links no records, so there are no pairs to label", "leave out --labels"
+        )
     saved = None if model is None else model_file.read(model)
     workspace.claim("summary.json", "model.yaml", *(["report.html"] if report else []))
 

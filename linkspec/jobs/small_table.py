@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
@@ -17,8 +18,8 @@ from linkspec.sources.desk import Desk
 from linkspec.sources.opening import open_source
 
 
-def read_rows(path: Path) -> list[dict[str, str | None]]:
-    """Every column, as tidy text under its name in lower case. The CSV rule is undone in our own files."""
+def read_rows(path: Path, pick: Callable[[Sequence[str]], Mapping[str, str]]) -> list[dict[str, str]]:
+    """`pick` is given the headings, and returns those wanted, each under the name it is to have."""
     location = Location(path.name, str(path), line=1)
     with ExitStack() as cleanup:
         scratch = Scratch()
@@ -26,7 +27,11 @@ def read_rows(path: Path) -> list[dict[str, str | None]]:
         desk = Desk(lambda: scratch.path, Resources())
         cleanup.callback(desk.clear)
         source = open_source(location, Path.cwd(), None, desk)
-        fields = {name: Field(name, "text", {path.name: Column("text", name)}, False, 1) for name in source.columns}
+        wanted = pick(source.columns)
+        fields = {
+            name: Field(name, "text", {path.name: Column("text", heading)}, False, 1)
+            for name, heading in wanted.items()
+        }
         spec = Spec(path.name, path.parent, "", {path.name: Source(location)}, fields)
         engine = DuckDBEngine(scratch.path, path.name, readable=source.files)
         cleanup.callback(engine.close)
@@ -34,4 +39,4 @@ def read_rows(path: Path) -> list[dict[str, str | None]]:
         load.run_with_care()
         load.check()
         rows = engine.rows(raw_table(path.name), "linkspec_row")
-    return [{name.lower(): row[name] for name in fields} for row in rows]
+    return [{name: row[heading] or "" for name, heading in wanted.items()} for row in rows]

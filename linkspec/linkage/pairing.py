@@ -37,6 +37,10 @@ class Pairing:
         everyone = tuple(range(len(self.sources)))
         return {"one-to-one": everyone, "many-to-one": everyone[1:], "many-to-many": ()}[self.cardinality]
 
+    def has_pair(self, s: int, t: int) -> bool:
+        """Whether records of these two sources are paired."""
+        return s != t or s in self.within
+
     def pairs(self, records: Sequence[int]) -> list[int]:
         """In each scope, given the records in each source."""
         return [

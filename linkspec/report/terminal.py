@@ -11,6 +11,10 @@ from linkspec.report.words import BOUND_NAMES, advice, amount, bound_text, plura
 
 def summary_lines(summary: Mapping[str, Any]) -> list[str]:
     lines = _linkage(summary) if "job" in summary else []
+    if "labels" in summary:
+        from linkspec.report.label_text import label_lines
+
+        lines += label_lines(summary["labels"])
     if "fusion" in summary:
         from linkspec.report.fusion_text import fusion_lines
 

@@ -1,0 +1,1 @@
+"""What clerks work with: pairs of records, as a page or a workbook. Neither shows a score."""
