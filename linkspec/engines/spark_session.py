@@ -27,6 +27,7 @@ OLDEST_SPARK = (4, 3)  # the first with `jaro_winkler_similarity`
 OLDEST_JAVA = 17
 _INSTALL = 'pip install "linkspec[spark]"'
 _MEBIBYTES_A_THREAD = 512
+_JAVA_OPTIONS = "-Xss16m -XX:+UseParallelGC"
 _LOOPBACK = "127.0.0.1"
 
 
@@ -56,7 +57,7 @@ def is_connect(session: SparkSession) -> bool:
 def private_session(
     choice: SparkChoice, resources: Resources, stand_ins: Mapping[str, Any]
 ) -> Iterator[SparkSession]:
-    """Its views and settings touch no one else's. It has a `frame_view` of each Spark frame in `stand_ins`."""
+    """Its views and settings are its own. It has a `frame_view` of each Spark frame in `stand_ins`."""
     try:
         from pyspark.sql import SparkSession
     except ImportError:
@@ -157,7 +158,7 @@ def _local_settings(threads: int, cleanup: ExitStack) -> dict[str, str]:
         "spark.ui.enabled": "false",
         "spark.local.dir": str(scratch.path),
         "spark.driver.memory": f"{max(threads, 2) * _MEBIBYTES_A_THREAD}m",
-        "spark.driver.defaultJavaOptions": f"-Xss16m -XX:+UseParallelGC -Dlog4j2.configurationFile={log.as_uri()}",
+        "spark.driver.defaultJavaOptions": f"{_JAVA_OPTIONS} -Dlog4j2.configurationFile={log.as_uri()}",
     }
 
 
