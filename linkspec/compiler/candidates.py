@@ -20,7 +20,7 @@ _SAMPLED_RECORDS = 20_000  # from each source
 _BUCKETED_WINDOWS = 2  # each trebles the rows on the left of a join
 
 
-def _joins(tests: PairTests, blocks: Sequence[Block]) -> list[dict[str, Any]]:
+def block_joins(tests: PairTests, blocks: Sequence[Block]) -> list[dict[str, Any]]:
     """Each block as an equi-join. A window joins on neighbouring buckets, and a list on its items."""
 
     joins = []
@@ -44,6 +44,7 @@ def _joins(tests: PairTests, blocks: Sequence[Block]) -> list[dict[str, Any]]:
                     "number": len(keys) + 1,
                     "way": way,
                     "width": width,
+                    "kind": key.value.kind,
                     "column": column,
                     "agrees": agrees,
                     "field": None if tests.key_value(key) else fields_in(key.value)[0],
@@ -53,23 +54,22 @@ def _joins(tests: PairTests, blocks: Sequence[Block]) -> list[dict[str, Any]]:
     return joins
 
 
-def sizes_step(
-    dialect: Dialect, design: Design, blocks: Sequence[Block], one_in: int = 1, largest: int = 5
+def probe_test(one_in: int) -> str | None:
+    """Which records a pilot has on the left. Their values decide, never their ids or order."""
+    return f"fingerprint % {one_in} = 0" if one_in > 1 else None
+
+
+def candidates_step(
+    dialect: Dialect, design: Design, blocks: Sequence[Block], labels: bool = False, one_in: int = 1
 ) -> Step:
-    """Leaves `block_sizes`: each block's largest groups, beside its total, among one record in `one_in`."""
-    joins = _joins(PairTests(dialect, design), blocks)
-    title = "count each block's pairs before any join" + (
-        f", among one record in {one_in}" if one_in > 1 else ""
-    )
+    """With `one_in`, only that share of the pairs, for a pilot."""
     return dialect.step(
-        "linkage/block_sizes", title, blocks=joins, pairing=design.pairing, one_in=one_in, largest=largest
-    )
-
-
-def candidates_step(dialect: Dialect, design: Design, blocks: Sequence[Block], labels: bool = False) -> Step:
-    joins = _joins(PairTests(dialect, design), blocks)
-    return dialect.step(
-        "linkage/candidates", "find the candidate pairs", labels=labels, blocks=joins, pairing=design.pairing
+        "linkage/candidates",
+        "find the candidate pairs" + f" of one record in {one_in}" * (one_in > 1),
+        labels=labels,
+        blocks=block_joins(PairTests(dialect, design), blocks),
+        pairing=design.pairing,
+        probes=probe_test(one_in),
     )
 
 

@@ -40,14 +40,15 @@ def identity(key: Key) -> Key:
 
 
 class Design:
-    """`keys` are those whose agreement a pattern must tell; by default, those of the spec's blocks."""
+    """`keys` are those whose agreement a pattern must tell; by default, those of the spec's blocks, chosen or not."""
 
     def __init__(self, spec: Spec, keys: Iterable[Key] | None = None) -> None:
         self.spec = spec
         self.pairing = Pairing.of(spec)
         self.blocks: tuple[Block, ...] = (*spec.accepts, *spec.blocks)
         self.comparisons = {comparison.field: comparison for comparison in spec.comparisons}
-        declared = [key for block in self.blocks for key in block.keys] if keys is None else list(keys)
+        told = (*spec.accepts, *(spec.choose.among if spec.choose else ()), *spec.blocks)
+        declared = [key for block in told for key in block.keys] if keys is None else list(keys)
 
         self.refining: dict[str, list[Key]] = {name: [] for name in self.comparisons}
         self._terms: dict[Key, list[tuple[str, int | None]]] = {}

@@ -103,7 +103,7 @@ def _block(statement: Tree, typer: FieldTyper, outline: Outline) -> Block:
     return Block(name, tuple(dict.fromkeys(keys)), line_of(statement))
 
 
-def check_choose(statement: Tree, bounds: Bounds, complete: bool) -> Choose:
+def check_choose(statement: Tree, blocks: tuple[Block, ...], bounds: Bounds, complete: bool) -> Choose:
     method, *at_most = tokens(statement, "NUMBER")
     if method not in ("1", "2"):
         raise mistake(method, f"there is no method {method}", "write `method 1` or `method 2`")
@@ -116,4 +116,4 @@ def check_choose(statement: Tree, bounds: Bounds, complete: bool) -> Choose:
         message = f"method 2 needs bounds on both kinds of error, and has none on {' or '.join(lacking)}"
         raise mistake(statement, message, f"add {', and '.join(lacking.values())} to `errors {{ … }}`")
     most = whole_number(at_most[0], "the number of blocks", 1) if at_most else None
-    return Choose(1 if method == "1" else 2, most, line_of(statement))
+    return Choose(1 if method == "1" else 2, most, line_of(statement), blocks)

@@ -70,7 +70,7 @@ def check(outline: Outline, folder: Path, columns_of: ColumnsOf) -> Spec:
     bounds, seed = check_bounds(outline), DEFAULT_SEED
     with report.part():
         if statement := outline.only("choose"):
-            choose = check_choose(statement, bounds, outline.complete)
+            choose = check_choose(statement, blocks, bounds, outline.complete)
     with report.part():
         if statement := outline.only("prior"):
             prior = check_belief(branches(statement)[0], "p")

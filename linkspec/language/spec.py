@@ -123,6 +123,7 @@ class Choose:
     method: Literal[1, 2]
     at_most: int | None
     line: int
+    among: tuple[Block, ...] = ()  # the declared blocks, which `Spec.blocks` gives up once the choice is made
 
 
 @dataclass(frozen=True)

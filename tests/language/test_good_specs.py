@@ -89,7 +89,7 @@ def test_derived_fields(load):
 def test_a_model_given_in_full_needs_no_source(load):
     spec = load(text_of("plan") + "choose blocks by method 1")
     assert (spec.sources, spec.prior, spec.bounds.mu) == ({}, Probability(0.01, True), 0.05)
-    assert spec.choose == Choose(1, None, 7)
+    assert spec.choose == Choose(1, None, 7, spec.blocks)
 
 
 def test_fusion(load):

@@ -1,0 +1,139 @@
+"""Settles which blocks a run uses: by Kelley's choice among those declared, or by a search."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from linkspec.compiler.design import Design
+from linkspec.compiler.records import keys_step
+from linkspec.jobs.block_sizes import count_pairs, most_candidates
+from linkspec.jobs.blocking_schemes import schemes_of
+from linkspec.jobs.link_fit import Fitted, fit_model
+from linkspec.jobs.link_patterns import count_patterns
+from linkspec.jobs.link_records import Records
+from linkspec.jobs.model_file import Saved
+from linkspec.jobs.workspace import Workspace
+from linkspec.language.spec import Block, Spec
+from linkspec.linkage.cover import bits
+from linkspec.linkage.estimates import estimate
+from linkspec.linkage.kelley import THOROUGH, Kelley
+from linkspec.linkage.rule import Rule, derive, overall_bounds
+
+# The pairs that are compared to fit a model for `choose`: this many, or this many per record.
+_SURVEYED_PAIRS, _SURVEYED_PAIRS_PER_RECORD = 5_000_000, 10
+_ATTEMPTS = 3
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The blocks are those of `design`; their pairs have been compared, and `fitted` weighs them."""
+
+    design: Design
+    fitted: Fitted
+    kelley: Kelley | None = None  # of the declared blocks, where it chose among them
+    trade_off: list[dict[str, Any]] = field(default_factory=list)  # that a search found
+
+    @property
+    def blocks(self) -> tuple[Block, ...]:
+        return self.design.spec.blocks
+
+
+def choose_blocks(workspace: Workspace, records: Records, labels: bool = False) -> Choice:
+    """For a spec with `choose`, or with no `block` line."""
+    spec = workspace.spec
+    if not spec.blocks:
+        return _search(workspace, records, labels)
+    assert spec.choose
+    survey = survey_blocks(workspace, records, None, labels)
+    assert survey.kelley
+    verdict = survey.kelley.method1 if spec.choose.method == 1 else survey.kelley.method2
+    assert verdict
+    blocks = tuple(spec.blocks[block] for block in bits(verdict.best.scheme))
+    if blocks == survey.blocks:
+        return survey
+    # The wider fit saw more, and it made the choice, so it stands.
+    wide = survey.fitted
+    saved = Saved(wide.fit, records.counts, wide.graph.scarcity, rule_of(spec, wide), [])
+    return replace(_fit(workspace, records, blocks, saved, labels), kelley=survey.kelley)
+
+
+def survey_blocks(
+    workspace: Workspace, records: Records, saved: Saved | None, labels: bool = False
+) -> Choice:
+    """Fit to the declared blocks, or to as many as can be afforded, and weigh up the unions of them all."""
+    spec, engine = workspace.spec, workspace.engine
+    design = Design(spec)
+    engine.run(keys_step(engine.dialect, design))
+    sizes = count_pairs(engine, design, spec.blocks)
+    limit = most_candidates(spec, records)
+    wanted = max(_SURVEYED_PAIRS, _SURVEYED_PAIRS_PER_RECORD * sum(records.counts)) if spec.choose else limit
+    joined: list[int] = []
+    for block in sorted(range(len(sizes)), key=sizes.__getitem__):
+        # A fit cannot see how often matches differ on a key that all its blocks have.
+        blind = not joined or set.intersection(*({key.text for key in spec.blocks[b].keys} for b in joined))
+        if not joined or sum(sizes[b] for b in (*joined, block)) <= (limit if blind else wanted):
+            joined.append(block)
+    among = replace(spec, blocks=tuple(spec.blocks[block] for block in sorted(joined)))
+    choice = _fit(workspace, records, among.blocks, saved, labels, design)
+    schemes = schemes_of(design, choice.fitted, sum(1 << block for block in joined), sizes)
+    return replace(choice, kelley=Kelley(schemes, spec.choose.at_most if spec.choose else None, THOROUGH))
+
+
+def rule_of(spec: Spec, fitted: Fitted) -> Rule:
+    method = spec.choose.method if spec.choose else 1
+    return derive(fitted.ledger, fitted.fit.doubt, fitted.evidence.pairs, spec.bounds, method)
+
+
+def _fit(
+    workspace: Workspace,
+    records: Records,
+    blocks: tuple[Block, ...],
+    saved: Saved | None,
+    labels: bool,
+    telling: Design | None = None,
+) -> Choice:
+    """Patterns tell the keys of `telling` too."""
+    keys = None if telling is None else [key for block in telling.blocks for key in block.keys]
+    design = Design(replace(workspace.spec, blocks=blocks), keys)
+    evidence = count_patterns(workspace.engine, design, records, saved is None, labels)
+    return Choice(design, fit_model(workspace, design, records, evidence, saved, labels))
+
+
+def _search(workspace: Workspace, records: Records, labels: bool) -> Choice:
+    """The pilot's figures are estimates. Where the whole job then misses a written bound, aim lower."""
+    from linkspec.jobs.blocking_search import Search
+
+    search, bounds = Search(workspace, records), workspace.spec.bounds
+    point = search.best()
+    for attempt in range(1, _ATTEMPTS + 1):
+        choice = _fit(workspace, records, search.blocks(point.union), None, labels)
+        too_many = choice.fitted.evidence.candidates.pairs.sum() / max(bounds.pairs or float("inf"), 1)
+        too_lossy = _excess_loss(workspace.spec, choice.fitted)
+        import os
+
+        os.environ.get("DBG") and print("attempt", too_many, too_lossy)
+        if too_many > 1:
+            search.budget = min(search.budget, point.pairs) * 0.99 / too_many
+        elif too_lossy > 1 and point.loss <= search.limit:
+            search.limit = point.loss * 0.8 / too_lossy
+        else:
+            break
+        if attempt == _ATTEMPTS or (again := search.again()).union == point.union:
+            break
+        point = again
+    return replace(choice, trade_off=search.trade_off())
+
+
+def _excess_loss(spec: Spec, fitted: Fitted) -> float:
+    """The factor by which the blocks lose more than the written bounds leave room for; 0 with no such bound."""
+    rates = estimate(fitted.ledger, fitted.fit.doubt, fitted.evidence.pairs, rule_of(spec, fitted)).rates
+    second = spec.choose is not None and spec.choose.method == 2
+    missed = [
+        None if spec.bounds.recall is None else 1 - spec.bounds.recall,
+        overall_bounds(spec.bounds)[0] if second else None,
+    ]
+    pairs = [(rates["omega1"].high, bound) for bound in missed] + [
+        (rates["omega"].high, None if second else spec.bounds.omega)
+    ]
+    return max((high / max(bound, 1e-12) for high, bound in pairs if bound is not None), default=0.0)

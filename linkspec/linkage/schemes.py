@@ -1,0 +1,282 @@
+"""What each union of some blocks would do, by Kelley's two methods, under one model.
+
+A scheme is a mask with a bit for each block. It is judged as a run with those blocks would judge itself:
+from the pairs that were compared where it holds them, and from the model elsewhere.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from linkspec.language.spec import Bounds
+from linkspec.linkage.arrays import TINY, Floats, Ints, probability
+from linkspec.linkage.cover import Groups, bits
+from linkspec.linkage.estimates import Estimate, estimate, judge
+from linkspec.linkage.evidence import Status
+from linkspec.linkage.ledger import TOLERANCE, Ledger, Spread
+from linkspec.linkage.model import Model
+from linkspec.linkage.region import Region, Scheme
+from linkspec.linkage.rule import Decision, Rule, derive, overall_bounds, share_of_matches, within
+from linkspec.linkage.uncertainty import Doubt, amounts
+
+DEFAULT_OMEGA = 0.005
+_STEPS = 16  # groups per bit, where the odds are not the model's own
+_SURE = 40  # bits beyond which all pairs share a group
+_DRAWN_NON_MATCHES = 20_000
+# The bounds that a choice of blocks can keep or break.
+_AT_STAKE = {
+    1: ("omega", "recall", "review", "pairs"),
+    2: ("omega1", "omega2", "precision", "recall", "review", "pairs"),
+}
+
+
+def allowed_loss(bounds: Bounds) -> float:
+    """ω as written; else the default, or half of all the matches that may be missed if that is less."""
+    if bounds.omega is not None:
+        return bounds.omega
+    missed = [bounds.omega1, None if bounds.recall is None else 1 - bounds.recall]
+    return min([DEFAULT_OMEGA, *(share / 2 for share in missed if share is not None)])
+
+
+def two_sided(bounds: Bounds) -> bool:
+    """Whether method 2 has the bounds that it needs."""
+    missed, false = overall_bounds(bounds)
+    return (missed is not None or bounds.recall is not None) and (
+        false is not None or bounds.precision is not None
+    )
+
+
+def upper_loss(lost: Floats, matches: float, doubt: Doubt) -> Floats:
+    """The unfavourable end of ω, for each expected number of matches that blocks lose."""
+    nothing = np.zeros(len(lost))
+    outside = Ledger(nothing, lost, nothing, nothing.astype(int), nothing.astype(bool))
+    return share_of_matches(amounts(outside, doubt)[0].upper, lost, matches)
+
+
+def most_lost(omega: float, matches: float, doubt: Doubt) -> float:
+    """The expected matches that blocks may lose while that end keeps ω."""
+    lost = omega * matches * np.linspace(0, 1, 501)
+    return float(lost[within(upper_loss(lost, matches, doubt), omega)].max(initial=0))
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Groups of pairs with equal odds that are in the same blocks."""
+
+    odds: Floats  # the distinct odds, in bits
+    step: Ints  # each row's place among them
+    blocks: Ints
+    matches: Floats
+    others: Floats
+
+    @classmethod
+    def of(cls, log_odds: Floats, blocks: Ints, matches: Floats, others: Floats, exact: bool) -> Rows:
+        if exact:
+            odds, step = np.unique(log_odds, return_inverse=True)
+            return cls(odds, step, blocks, matches, others)
+        odds = np.arange(-_SURE * _STEPS, _SURE * _STEPS + 1) / _STEPS
+        step = ((np.clip(log_odds, -_SURE, _SURE) + _SURE + TOLERANCE) * _STEPS).astype(np.intp)
+        masks, mask = np.unique(blocks, return_inverse=True)
+        cells, cell = np.unique(mask * len(odds) + step, return_inverse=True)
+        sums = (np.bincount(cell, part, len(cells)) for part in (matches, others))
+        return cls(odds, cells % len(odds), masks[cells // len(odds)], *sums)
+
+    @classmethod
+    def compared(cls, log_odds: Floats, blocks: Ints, pairs: Floats) -> Rows:
+        return cls.of(log_odds, blocks, pairs * probability(log_odds), pairs * probability(-log_odds), False)
+
+    def ranked_as(self, ledger: Ledger) -> Rows:
+        """These pairs with the odds that `ledger` gives them once rivals are heard, taken in the same order."""
+        if not len(self.step) or not len(ledger.log_odds):
+            return self
+        mine, theirs = np.argsort(self.step, kind="stable"), np.argsort(ledger.log_odds, kind="stable")
+        sizes = ledger.matches + ledger.others
+        my_ends, their_ends = (
+            np.cumsum((self.matches + self.others)[mine]).round(),
+            np.cumsum(sizes[theirs]).round(),
+        )
+        ends = np.union1d(my_ends, np.minimum(their_ends, my_ends[-1]))
+        row = mine[np.searchsorted(my_ends, ends)]
+        line = theirs[np.minimum(np.searchsorted(their_ends, ends), len(theirs) - 1)]
+        part = np.diff(ends, prepend=0) / sizes[line]
+        matches, others = ledger.matches[line] * part, ledger.others[line] * part
+        return Rows.of(ledger.log_odds[line], self.blocks[row], matches, others, False)
+
+    def ledger(self, rows: np.ndarray, inside: bool, status: Status = Status.OPEN) -> Ledger:
+        step = self.step[rows]
+        matches, others = (
+            np.bincount(step, part[rows], len(self.odds)) for part in (self.matches, self.others)
+        )
+        used = np.flatnonzero(matches + others)
+        return Ledger(
+            self.odds[used],
+            matches[used],
+            others[used],
+            np.full(len(used), status),
+            np.full(len(used), inside),
+        )
+
+
+@dataclass(frozen=True)
+class Compared:
+    """The pairs of the blocks that were joined, and the sizes of the others."""
+
+    rows: Rows
+    joined: int  # a bit for each block
+    sizes: Sequence[float]  # from value counts; read only for blocks that were not joined
+    modelled: bool  # the spec fixes the model, so the errors are its own and the rows only count pairs
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A scheme under one method. Rates are shares of the matches, the non-matches or all pairs."""
+
+    scheme: int
+    rule: Rule
+    rates: dict[str, Estimate]
+    pair_share: float
+    pairs: float
+    review_share: float
+    missed: tuple[str, ...]  # the bounds that it does not keep
+
+    @property
+    def admissible(self) -> bool:
+        return not self.missed
+
+
+class Schemes:
+    """`terms` has the `accepts` deterministic passes first. They are in every scheme, and have no bit in it."""
+
+    def __init__(
+        self,
+        model: Model,
+        doubt: Doubt,
+        spread: Spread,
+        terms: Scheme,
+        bounds: Bounds,
+        pairs: float = 1,
+        accepts: int = 0,
+        lone_shift: float = 0,
+        compared: Compared | None = None,
+    ) -> None:
+        self.model, self.doubt, self.bounds, self.pairs = model, doubt, bounds, pairs
+        self.count = len(terms) - accepts
+        self.everything = (1 << self.count) - 1
+        self._terms, self._accepts, self._compared, self._spread = terms, accepts, compared, spread
+        self._observed = compared.rows if compared and not compared.modelled else None
+        self._region = Region(model.states, terms)
+        whole = spread.ledger(model, pairs, np.zeros(len(spread.m), bool), lone_shift)
+        blocks = self._region.blocks_of(spread.patterns)
+        self._modelled = Rows.of(whole.log_odds, blocks, whole.matches, whole.others, self._observed is None)
+        self._outcomes: dict[tuple[int, int], Outcome] = {}
+        self._ledgers: dict[int, tuple[Ledger, float, float]] = {}
+
+    def outcome(self, scheme: int, method: int) -> Outcome:
+        if (scheme, method) not in self._outcomes:
+            self._outcomes[scheme, method] = self._judge(scheme, method)
+        return self._outcomes[scheme, method]
+
+    def groups(self) -> tuple[Groups, Groups, list[float]]:
+        """For a quick search: the matches that the rule wants, all pairs, and each block's further pairs."""
+        modelled, passes = self._modelled, (1 << self._accepts) - 1
+        wanted = modelled.odds[modelled.step] >= self.outcome(self.everything, 1).rule.reject
+        lost = modelled.matches * wanted * (modelled.blocks & passes == 0)
+        beyond = modelled.blocks == 0
+        exact = self.outcome(self.everything, 1).rates["omega"].value * self.matches
+        lost[beyond] *= exact / max(lost[beyond].sum(), TINY)
+
+        rows = self._observed or modelled
+        blocks, pairs = rows.blocks, rows.matches + rows.others
+        if not self._observed and not self._spread.complete:
+            # A draw from the matches says little of the many pairs that weigh little.
+            drawn = self.model.non_match.draw(_DRAWN_NON_MATCHES, np.random.default_rng(0))
+            blocks = np.concatenate([blocks, self._region.blocks_of(drawn)])
+            pairs = np.append(rows.matches, np.full(len(drawn), (1 - self.model.p) * self.pairs / len(drawn)))
+        further = [self._not_joined(1 << b) if self._observed else 0.0 for b in range(self.count)]
+        return (
+            Groups.of(modelled.blocks >> self._accepts, lost),
+            Groups.of(blocks >> self._accepts, pairs * (blocks & passes == 0)),
+            further,
+        )
+
+    @property
+    def matches(self) -> float:
+        return float(self._ledger(self.everything)[0].matches.sum())
+
+    def adds(self, block: int, scheme: int) -> tuple[float, float, float]:
+        """A block's pairs; then the pairs and the matches that it has and no other of `scheme` does."""
+        bit, others = 1 << block + self._accepts, self._with_passes(scheme & ~(1 << block))
+        rows = self._compared.rows if self._compared else None
+        if rows is None or (self._compared and not self._compared.joined >> block & 1):
+            alone = [self._ledger(s) for s in (1 << block, scheme | 1 << block, scheme & ~(1 << block))]
+            found = [float(ledger.matches[ledger.inside].sum()) for ledger, _, _ in alone]
+            return alone[0][2], alone[1][2] - alone[2][2], found[1] - found[2]
+        held, pairs = rows.blocks & bit != 0, rows.matches + rows.others
+        only = held & (rows.blocks & others == 0)
+        return float(pairs[held].sum()), float(pairs[only].sum()), float(rows.matches[only].sum())
+
+    def _with_passes(self, scheme: int) -> int:
+        return (scheme + 1 << self._accepts) - 1
+
+    def _not_joined(self, scheme: int) -> float:
+        """The pairs of blocks that were only counted, as if they shared none with each other."""
+        assert self._compared
+        rows, more = self._compared.rows, 0.0
+        for block in bits(scheme & ~self._compared.joined):
+            seen = rows.blocks >> block + self._accepts & 1 == 1
+            more += max(self._compared.sizes[block] - float((rows.matches + rows.others)[seen].sum()), 0)
+        return more
+
+    def _ledger(self, scheme: int) -> tuple[Ledger, float, float]:
+        """All pairs under a scheme, the share of them that it holds, and their number."""
+        if scheme not in self._ledgers:
+            self._ledgers[scheme] = self._sort_pairs(scheme)
+        return self._ledgers[scheme]
+
+    def _sort_pairs(self, scheme: int) -> tuple[Ledger, float, float]:
+        model, modelled, mask = self.model, self._modelled, self._with_passes(scheme)
+        region = Region(model.states, [self._terms[block] for block in bits(mask)])
+        held = float(model.match.shares @ region.share(model.match.tables)) if mask else 0.0
+        inside = modelled.blocks & mask != 0
+        outside = modelled.ledger(~inside, False)
+        count = None
+        if self._compared:
+            rows = self._compared.rows
+            count = float((rows.matches + rows.others)[rows.blocks & mask != 0].sum()) + self._not_joined(
+                scheme
+            )
+        if self._observed is None:
+            chance = float(model.non_match.shares @ region.share(model.non_match.tables)) if mask else 0.0
+            share = model.p * held + (1 - model.p) * chance
+            return (
+                modelled.ledger(inside, True) + outside,
+                share,
+                share * self.pairs if count is None else count,
+            )
+
+        assert self._compared and count is not None
+        rows, passes = self._observed, self._with_passes(0)
+        accepted = rows.blocks & passes != 0
+        ledger = (
+            rows.ledger(accepted, True, Status.ACCEPTED)
+            + rows.ledger((rows.blocks & mask != 0) & ~accepted, True)
+            + modelled.ledger(
+                inside & (modelled.blocks & self._with_passes(self._compared.joined) == 0), True
+            )
+            + outside.scaled(model.p * self.pairs * max(1 - held, 0) / max(outside.matches.sum(), TINY))
+        )
+        return ledger, min(count / max(self.pairs, 1), 1), min(count, self.pairs)
+
+    def _judge(self, scheme: int, method: int) -> Outcome:
+        ledger, share, count = self._ledger(scheme)
+        bounds = replace(self.bounds, omega=allowed_loss(self.bounds)) if method == 1 else self.bounds
+        rule = derive(ledger, self.doubt, self.pairs, bounds, method)
+        estimates = estimate(ledger, self.doubt, self.pairs, rule)
+        reviewed = (rule.decide(ledger.log_odds, ledger.status) == Decision.REVIEW) & ledger.inside
+        review = float((ledger.matches + ledger.others)[reviewed].sum())
+        verdicts = judge(estimates, bounds, method, round(review), round(count))
+        missed = tuple(name for name in _AT_STAKE[method] if verdicts.get(name, {}).get("holds") is False)
+        return Outcome(scheme, rule, estimates.rates, share, count, review / max(self.pairs, 1), missed)
