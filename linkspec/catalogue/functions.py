@@ -147,7 +147,7 @@ _NUMBERS = (
     Function(
         "round", ("number", "number"), 1, "number", "x[, places]",
         "`x` rounded, halves away from zero. With -2 places, to hundreds.",
-        "({{ d.round(x, v[1] | int if v[1:] else 0) }} + 0e0)", constant=(1,), check=arguments.places,
+        _macro("round(x, v[1] | int if v[1:] else 0)"), constant=(1,), check=arguments.places, reuses=(0,),
     ),
     Function(
         "floor", ("number",), 1, "number", "x", "`x` rounded down to a whole number.", "{{ d.floor(x) }}"
