@@ -21,7 +21,7 @@ def passages(found: Facts) -> list[Passage]:
     parts = [
         Passage(text=_headline(found)),
         *(Passage(text=note) for note in found["notes"]),
-        *_causes(found),
+        *_settings(found),
     ]
     if "linkage" in found:
         parts += _linkage(found["linkage"])
@@ -29,7 +29,7 @@ def passages(found: Facts) -> list[Passage]:
         parts += _fusion(found["fusion"])
     if doubts := _signed(found["doubts"]):
         parts.append(Passage("Doubts about the fit", lines=doubts))
-    return parts
+    return [*parts, *_spec(found["spec"])]
 
 
 def _headline(found: Facts) -> str:
@@ -72,11 +72,13 @@ def _signed(sets: Facts, prefix: str = "") -> list[str]:
     ]
 
 
-def _causes(found: Facts) -> Iterator[Passage]:
-    if lines := [line.expandtabs(4) for line in found["spec"]]:
-        more = len(lines) - _MOST_SPEC_LINES
-        yield Passage("Spec", lines=[*lines[:_MOST_SPEC_LINES], *[f"and {more:,} more lines"] * (more > 0)])
+def _spec(lines: Sequence[str]) -> Iterator[Passage]:
+    shown, more = [line.expandtabs(4) for line in lines[:_MOST_SPEC_LINES]], len(lines) - _MOST_SPEC_LINES
+    if shown:
+        yield Passage("Spec", lines=[*shown, *[f"and {plural(more, 'more line')}"] * (more > 0)])
 
+
+def _settings(found: Facts) -> Iterator[Passage]:
     def source(facts: Facts) -> str:
         digest = f", {facts['sha256'][:8]}" if facts["sha256"] else ""
         return Verbatim(f"{facts['name']}: {plural(facts['rows'], 'row')}{digest}")

@@ -117,7 +117,9 @@ def _trade_off(facts: Mapping[str, Any], compared: int) -> list[Part]:
         return []
     sizes = [compared, *(step["pairs"] for step in steps)]
     x = logarithmic("pairs compared", max(min(sizes) / 1.4, 1), max(sizes))
-    y = logarithmic("loss, in percent", 0.01, max(100 * bound, *(100 * step["loss_high"] for step in steps)))
+    y = logarithmic(
+        "loss, in percent", 0.01, 100 * max(bound, *(step["loss_high"] for step in steps)), "≤0.01"
+    )
     chart = Chart(x, y, FULL, 280)
     chart.line("red", [(0, 100 * bound), (100 * max(sizes), 100 * bound)])
     chart.line("pale", [(step["pairs"], 100 * step["loss_high"]) for step in steps])

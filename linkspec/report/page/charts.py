@@ -58,11 +58,13 @@ def linear(
     return Axis(title, low, high, {at: label(at).replace("-", "−") for at in places if low <= at <= high})
 
 
-def logarithmic(title: str, low: float, high: float) -> Axis:
+def logarithmic(title: str, low: float, high: float, floor: str = "") -> Axis:
+    """`floor` labels the low end, where all lesser values are drawn too."""
     bottom = math.log10(low)
     top = max(math.log10(max(high, low)) + 0.15, bottom + 1)
     powers = range(math.ceil(bottom - 1e-9), math.floor(top) + 1)
     labels = {float(power): _power(power) for power in powers[:: 1 + len(powers) // _MOST_TICKS]}
+    labels |= {bottom: floor} if floor else {}
     return Axis(title, bottom, top, labels, lambda value: math.log10(max(value, low)))
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -98,7 +99,7 @@ def network(part: Mapping[str, Any]) -> Section:
         lead = "The network is that of an earlier run."
     if dropped := [" → ".join(arc) for arc in part["arcs_dropped"]]:
         lead += f" Dropped, to break a cycle: {listed(dropped)}."
-    picture = Markup(network_svg(part["nodes"], part["arcs"]))
+    picture = Markup(re.sub(' xmlns="[^"]*"', "", network_svg(part["nodes"], part["arcs"]), count=1))
     note = "Each field depends directly on those that point to it. Numbers have round ends."
     return Section("network", "Network", [Text(lead), Figure("", picture, note=note)])
 
@@ -132,9 +133,9 @@ def tables(part: Mapping[str, Any], spec: Spec) -> Section:
     parts: list[Part] = [Text(lead)] if part["tables"] else []
     room = _MOST_CELLS
     for table in part["tables"]:
-        title = " × ".join(table["fields"])
+        title = f"{' × '.join(table['fields'])} ({_basis(table).text})"
         note = (
-            f"`{table['file']}` has {plural(table['cells'], 'cell')}; {_basis(table).text}. The bounds are "
+            f"`{table['file']}` has {plural(table['cells'], 'cell')}. The bounds are "
             f"{decimal(table['mean_width'])} wide on average, and {decimal(table['mean_width_95'])} with "
             f"sampling error.{_narrowing(table)}"
         )
@@ -145,7 +146,7 @@ def tables(part: Mapping[str, Any], spec: Spec) -> Section:
             parts.append(Table(headings, _cells(table), len(table["fields"]), title, note, grouped=True))
         else:
             why = "It is too large to show" if named else "Its labels may identify people, so it is not shown"
-            parts.append(Text(f"{title}: {note} {why}."))
+            parts.append(Text(f"{title}. {note} {why}."))
     return Section("tables", "Tables", parts)
 
 

@@ -102,12 +102,13 @@ def trade_off(summary: Mapping[str, Any], figures: Mapping[str, Any]) -> Section
 
     def errors(outcomes: Sequence[Mapping[str, float]]) -> Axis:
         most = max(outcome[name] for outcome in (*outcomes, run) for name in curves)
-        return logarithmic("pairs expected", 0.01 if most < 1e4 else 1, 2 * most)
+        least = 0.01 if most < 1e4 else 1
+        return logarithmic("pairs expected", least, 2 * most, f"≤{least}")
 
     moving = Chart(
         linear("weight of the cut, in bits", cuts[0]["bits"] - prior, cuts[-1]["bits"] - prior), errors(cuts)
     )
-    load = logarithmic("pairs to review", 1, max(outcome["review"] for outcome in (*reviews, run)))
+    load = logarithmic("pairs to review", 0.4, max(outcome["review"] for outcome in (*reviews, run)), "0")
     widening = Chart(load, errors(reviews))
     for name, (colour, _) in curves.items():
         moving.line(colour, [(cut["bits"] - prior, cut[name]) for cut in cuts])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
@@ -76,20 +77,23 @@ def fit(summary: Mapping[str, Any], figures: Mapping[str, Any]) -> Section:
 
 
 def _dependences(found: list[dict[str, Any]]) -> list[Part]:
-    others: list[list[Cell]] = []
-    classes: list[list[Cell]] = []
-    for entry in sorted(found, key=lambda entry: -entry["share"]):
-        share = entry["share"]
-        if entry["among"] == "matches":
-            classes.append([entry["name"], percent(share), Gauge([(0, share, "blue")])])
-        else:
-            # Most classes are named by their fields.
-            kind = "" if all(field in entry["name"] for field in entry["fields"]) else entry["name"]
-            others.append([Noted(", ".join(entry["fields"]), kind), "all" if share == 1 else rate(share)])
     if not found:
         return [
             Text("The model has no dependences: fields agree independently, among matches and non-matches.")
         ]
+    shares: dict[Noted, float] = defaultdict(float)
+    classes: list[list[Cell]] = []
+    for entry in found:
+        if entry["among"] == "matches":
+            classes.append([entry["name"], percent(entry["share"]), Gauge([(0, entry["share"], "blue")])])
+        else:
+            # Most classes are named by their fields, and several may have the same ones.
+            kind = "" if all(field in entry["name"] for field in entry["fields"]) else entry["name"]
+            shares[Noted(", ".join(entry["fields"]), kind)] += entry["share"]
+    others: list[list[Cell]] = [
+        [fields, "all" if share >= 1 else rate(share)]
+        for fields, share in sorted(shares.items(), key=lambda item: -item[1])
+    ]
     return [
         Table(
             ["Fields that go together", "Share of non-matches"],

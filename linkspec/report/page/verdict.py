@@ -77,7 +77,7 @@ def section(summary: Mapping[str, Any], spec: Spec) -> Section:
     ]
     parts += [Text(_signs(line), "bad") for line in advice(summary)]
     if "job" in summary:
-        parts += [_tiles(summary), _bounds(summary)]
+        parts += [_tiles(summary), _bounds(summary), *_broken_in_truth(summary)]
         if (accepted := summary["accepted"])["pairs"]:
             text = (
                 f"`accept` took {plural(accepted['pairs'], 'pair')} outright. The model doubts "
@@ -115,13 +115,30 @@ def _tiles(summary: Mapping[str, Any]) -> Tiles:
     )
 
 
+def _true(summary: Mapping[str, Any], name: str) -> Any:
+    return summary.get("evaluation", {}).get("recall_with_review" if name == "recall" else name)
+
+
+def _broken_in_truth(summary: Mapping[str, Any]) -> list[Text]:
+    """The verdict rests on the estimates alone, so a reader must be told where the truth belies it."""
+    broken = [
+        BOUND_NAMES[name]
+        for name, error in summary["errors"].items()
+        if error["holds"]
+        and (true := _true(summary, name)) is not None
+        and (true < error["bound"] if name in _GOODS else true > error["bound"])
+    ]
+    text = f"The declared truth breaks a bound that the estimates keep: {listed(broken)}."
+    return [Text(text, "warn")] if broken else []
+
+
 def _bounds(summary: Mapping[str, Any]) -> Table:
-    errors, truth = summary["errors"], summary.get("evaluation", {})
+    errors = summary["errors"]
     rows: list[list[Cell]] = []
     for name in sorted(errors, key=lambda name: (errors[name]["holds"] is None, name not in _GOODS)):
         error, counted = errors[name], name in ("review", "pairs")
         shown = "{:,}".format if counted else rate if name in ("mu", "omega2") else percent
-        true = truth.get("recall_with_review" if name == "recall" else name)
+        true = _true(summary, name)
         bound = error["bound"]
         if bound is not None and shown is percent:
             limit = f"{'≥' if name in _GOODS else '≤'} {100 * bound:.10g}%"
