@@ -1,7 +1,7 @@
 """Record linkage and statistical matching from a small spec."""
 
 from linkspec.api.running import Result, check, compile, run
-from linkspec.api.planning import *  # noqa: F403
+from linkspec.api.planning import Plan, plan
 from linkspec.api.starting import *  # noqa: F403
 from linkspec.api.auditing import Difference, diff
 from linkspec.api.reviewing import Explanation, Review, explain, review
@@ -15,12 +15,14 @@ __all__ = [
     "LimitError",
     "LinkspecError",
     "OutputError",
+    "Plan",
     "Result",
     "Review",
     "check",
     "compile",
     "diff",
     "explain",
+    "plan",
     "review",
     "run",
 ]

@@ -61,12 +61,13 @@ def main() -> None:
 
 main.add_command(running.run)
 main.add_command(running.check)
+main.add_command(planning.plan)
 main.add_command(running.compile)
 main.add_command(reviewing.explain)
 main.add_command(reviewing.review)
 main.add_command(auditing.diff)
 main.add_command(authoring.fmt)
 main.add_command(authoring.example)
-for module in (planning, starting):
+for module in (starting,):
     for command in module.COMMANDS:
         main.add_command(command)

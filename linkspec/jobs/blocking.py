@@ -44,18 +44,20 @@ def choose_blocks(workspace: Workspace, records: Records, labels: bool = False) 
     spec = workspace.spec
     if not spec.blocks:
         return _search(workspace, records, labels)
-    assert spec.choose
-    survey = survey_blocks(workspace, records, None, labels)
-    assert survey.kelley
-    verdict = survey.kelley.method1 if spec.choose.method == 1 else survey.kelley.method2
-    assert verdict
-    blocks = tuple(spec.blocks[block] for block in bits(verdict.best.scheme))
+    return narrow(workspace, records, survey_blocks(workspace, records, None, labels), labels)
+
+
+def narrow(workspace: Workspace, records: Records, survey: Choice, labels: bool = False) -> Choice:
+    """From a survey of the declared blocks to those that the spec's method takes."""
+    spec = workspace.spec
+    assert spec.choose and survey.kelley
+    blocks = tuple(spec.blocks[block] for block in bits(survey.kelley.by(spec.choose.method).best.scheme))
     if blocks == survey.blocks:
         return survey
     # The wider fit saw more, and it made the choice, so it stands.
     wide = survey.fitted
     saved = Saved(wide.fit, records.counts, wide.graph.scarcity, rule_of(spec, wide), [])
-    return replace(_fit(workspace, records, blocks, saved, labels), kelley=survey.kelley)
+    return replace(fit_blocks(workspace, records, blocks, saved, labels), kelley=survey.kelley)
 
 
 def survey_blocks(
@@ -75,7 +77,7 @@ def survey_blocks(
         if not joined or sum(sizes[b] for b in (*joined, block)) <= (limit if blind else wanted):
             joined.append(block)
     among = replace(spec, blocks=tuple(spec.blocks[block] for block in sorted(joined)))
-    choice = _fit(workspace, records, among.blocks, saved, labels, design)
+    choice = fit_blocks(workspace, records, among.blocks, saved, labels, design)
     schemes = schemes_of(design, choice.fitted, sum(1 << block for block in joined), sizes)
     return replace(choice, kelley=Kelley(schemes, spec.choose.at_most if spec.choose else None, THOROUGH))
 
@@ -85,12 +87,12 @@ def rule_of(spec: Spec, fitted: Fitted) -> Rule:
     return derive(fitted.ledger, fitted.fit.doubt, fitted.evidence.pairs, spec.bounds, method)
 
 
-def _fit(
+def fit_blocks(
     workspace: Workspace,
     records: Records,
     blocks: tuple[Block, ...],
     saved: Saved | None,
-    labels: bool,
+    labels: bool = False,
     telling: Design | None = None,
 ) -> Choice:
     """Patterns tell the keys of `telling` too."""
@@ -107,7 +109,7 @@ def _search(workspace: Workspace, records: Records, labels: bool) -> Choice:
     search, bounds = Search(workspace, records), workspace.spec.bounds
     point = search.best()
     for attempt in range(1, _ATTEMPTS + 1):
-        choice = _fit(workspace, records, search.blocks(point.union), None, labels)
+        choice = fit_blocks(workspace, records, search.blocks(point.union), None, labels)
         too_many = choice.fitted.evidence.candidates.pairs.sum() / max(bounds.pairs or float("inf"), 1)
         too_lossy = _excess_loss(workspace.spec, choice.fitted)
         import os

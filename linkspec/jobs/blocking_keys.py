@@ -15,7 +15,7 @@ from linkspec.language.names import as_typed
 from linkspec.language.spec import Block, Key, Spec
 from linkspec.linkage.arrays import Ints
 from linkspec.linkage.conjunctions import Keys
-from linkspec.linkage.cover import Groups, bits
+from linkspec.linkage.cover import NO_GROUPS, Groups, bits
 from linkspec.linkage.evidence import Counts
 from linkspec.linkage.layout import States, index_states
 from linkspec.linkage.region import Region
@@ -73,7 +73,7 @@ def agreeing(design: Design, keys: Sequence[Key], states: Sequence[States], patt
 
 def describe_keys(design: Design, records: Records, keys: Sequence[Key], sample: Counts) -> Keys:
     """From value counts and the pairs drawn at random."""
-    drawn = Groups(np.zeros(0, np.int64), np.zeros(0))
+    drawn = NO_GROUPS
     if len(sample.pairs):
         states = [
             States(c, np.unique(codes))

@@ -24,7 +24,7 @@ from linkspec.jobs.workspace import Workspace
 from linkspec.language.spec import Block
 from linkspec.linkage import guard
 from linkspec.linkage.arrays import probability
-from linkspec.linkage.cover import Cover, Groups, Point, Union, bits
+from linkspec.linkage.cover import NO_GROUPS, Cover, Groups, Point, Union, bits
 from linkspec.linkage.evidence import Evidence
 from linkspec.linkage.region import Region
 from linkspec.linkage.rule import derive
@@ -42,7 +42,6 @@ _JOIN_PAIRS, _JOIN_PAIRS_PER_RECORD = 1000, P("OH", 0.1)  # what a join takes as
 _PRICES = 2.0 ** np.arange(1, 21)  # the pairs that one more match may cost
 _RECOUNTS = 4
 _LEEWAY = 2.5  # by which the sum of blocks' sizes may pass a budget, since it counts shared pairs many times
-_NO_GROUPS = Groups(np.zeros(0, np.int64), np.zeros(0))
 
 
 class Search:
@@ -134,7 +133,7 @@ class Search:
         def pairs(block: int) -> float:
             return self._counted.get(block, self._keys.by_chance(block))
 
-        return self._cheapest(self._covering(held, _NO_GROUPS, pairs, at_most), 0, budget, loosely=True)
+        return self._cheapest(self._covering(held, NO_GROUPS, pairs, at_most), 0, budget, loosely=True)
 
     def _covering(
         self, matches: Groups, pairs: Groups, unlisted: Callable[[int], float], at_most: int
@@ -200,7 +199,7 @@ class Search:
         """Set up the cover of the pilot's matches, unless its fit is in doubt."""
         spec, records, scale = self._workspace.spec, self._records, self._one_in
         model, doubt, evidence, spread = pilot.fit.model, pilot.fit.doubt, pilot.evidence, pilot.spread
-        beyond = float(pilot.ledger.matches[~pilot.ledger.inside].sum())
+        beyond = pilot.lost
         if os.environ.get("DBG"):
             print(
                 "pilot",

@@ -16,6 +16,7 @@ from linkspec.engines.base import TableFormat
 from linkspec.jobs import model_file
 from linkspec.jobs.block_sizes import most_candidates
 from linkspec.jobs.blocking import choose_blocks
+from linkspec.jobs.blocking_summary import describe_blocking
 from linkspec.jobs.explain_bands import keep_bands
 from linkspec.jobs.finished import MODEL_AS_USED
 from linkspec.jobs.link_evaluation import evaluate
@@ -97,6 +98,9 @@ def link(
 
     summary = summarise(workspace, design, records, fitted, rule, clusters) | {"doubts": doubts}
     summary["fit"]["reused"] = saved is not None
+    workspace.log("weigh up the blocks")
+    summary["blocking"] = describe_blocking(workspace.spec, design, records, fitted, rule, choice)
+    workspace.log("sum up")
     if labels:
         summary["labels"] = labels.summary(engine, len(design.blocks))
     if has_truth(spec):

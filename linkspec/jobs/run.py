@@ -54,7 +54,7 @@ def run_job(
     summary["inputs"] = workspace.inputs
     summary["versions"] = {"linkspec": __version__, "duckdb": duckdb.__version__, "numpy": np.__version__}
     summary["versions"] |= workspace.engine.versions
-    summary = _rounded(summary)
+    summary = rounded(summary)
     figures = summary.pop("figures", None)
     text = json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False)
     (workspace.folder / "summary.json").write_text(text + "\n", encoding="utf-8", newline="\n")
@@ -67,10 +67,10 @@ def run_job(
     return summary
 
 
-def _rounded(value: Any) -> Any:
+def rounded(value: Any) -> Any:
     """The last digits of a long sum depend on the order of its terms."""
     if isinstance(value, dict):
-        return {key: _rounded(item) for key, item in value.items()}
+        return {key: rounded(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_rounded(item) for item in value]
+        return [rounded(item) for item in value]
     return float(f"{value:.10g}") if isinstance(value, float) else value

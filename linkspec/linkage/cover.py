@@ -68,6 +68,9 @@ class Groups:
         return left
 
 
+NO_GROUPS = Groups(np.zeros(0, np.int64), np.zeros(0))
+
+
 @dataclass(frozen=True)
 class Point:
     """A union, the matches that it loses, and the pairs that it makes."""

@@ -15,6 +15,7 @@ from linkspec.linkage.cover import Cover, Groups, Point, bits
 from linkspec.linkage.schemes import Outcome, Schemes, allowed_loss, most_lost, two_sided
 
 _QUICK_ERROR = 1.3  # a quick loss comes from a draw, and may be this far above the scheme's own
+_USUAL_ROWS = 2000  # of a ledger. With more, fewer schemes are judged
 _TRADE_OFF = 8  # points
 
 
@@ -24,7 +25,7 @@ class Effort:
     judged: int  # and how many a method may judge in full
 
 
-THOROUGH, BRIEF = Effort(2**14, 2**11), Effort(2**8, 2**4)
+THOROUGH, BRIEF = Effort(2**14, 2**12), Effort(2**8, 2**4)
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,9 @@ class Verdict:
 
 class Kelley:
     def __init__(self, schemes: Schemes, at_most: int | None, effort: Effort) -> None:
-        self.schemes, self._effort = schemes, effort
+        self.schemes, self._thorough = schemes, effort is THOROUGH
+        slower = max(len(schemes.ledger(schemes.everything).log_odds) // _USUAL_ROWS, 1)
+        self._effort = Effort(effort.listed, effort.judged // min(slower, 16))
         self.at_most = min(at_most or schemes.count, schemes.count)
         self.number = sum(math.comb(schemes.count, size) for size in range(1, self.at_most + 1))
         matches, pairs, further = schemes.groups()
@@ -57,9 +60,14 @@ class Kelley:
         blocks = [1 << block for block in range(self.schemes.count)]
         return [sum(some) for size in range(1, self.at_most + 1) for some in combinations(blocks, size)]
 
+    def by(self, method: int) -> Verdict:
+        verdict = self.method1 if method == 1 else self.method2
+        assert verdict, "the checker has seen to method 2's bounds"
+        return verdict
+
     @cached_property
     def method1(self) -> Verdict:
-        if self.number <= self._effort.judged // 8:
+        if self.number <= self._effort.judged // 16:
             return Verdict(self._best((self.schemes.outcome(s, 1) for s in self.all_schemes()), 1), True)
         # The quick figures order the schemes, so only those near the bound are judged in full.
         schemes, loss, pairs = self._quick
@@ -129,7 +137,7 @@ class Kelley:
         )
 
     def _searched(self) -> list[int]:
-        cover, thorough = self._cover, self._effort is THOROUGH
+        cover, thorough = self._cover, self._thorough
         prices = 2.0 ** np.arange(1, 40, 1 if thorough else 3)
         by_price = cover.trade_off(
             prices, cover.matches.outside([1 << b for b in range(self.schemes.count)]).total, math.inf

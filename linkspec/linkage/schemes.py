@@ -8,14 +8,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from linkspec.language.spec import Bounds
-from linkspec.linkage.arrays import TINY, Floats, Ints, probability
+from linkspec.linkage.arrays import TINY, Flags, Floats, Ints, probability
 from linkspec.linkage.cover import Groups, bits
 from linkspec.linkage.estimates import Estimate, estimate, judge
 from linkspec.linkage.evidence import Status
+from linkspec.linkage.given import convolved
 from linkspec.linkage.ledger import TOLERANCE, Ledger, Spread
 from linkspec.linkage.model import Model
 from linkspec.linkage.region import Region, Scheme
@@ -105,7 +108,10 @@ class Rows:
         matches, others = ledger.matches[line] * part, ledger.others[line] * part
         return Rows.of(ledger.log_odds[line], self.blocks[row], matches, others, False)
 
-    def ledger(self, rows: np.ndarray, inside: bool, status: Status = Status.OPEN) -> Ledger:
+    def pairs(self, rows: Flags) -> float:
+        return float(self.matches @ rows + self.others @ rows)
+
+    def ledger(self, rows: Flags, inside: bool, status: Status = Status.OPEN) -> Ledger:
         step = self.step[rows]
         matches, others = (
             np.bincount(step, part[rows], len(self.odds)) for part in (self.matches, self.others)
@@ -147,6 +153,18 @@ class Outcome:
         return not self.missed
 
 
+class _Sorted(NamedTuple):
+    """All pairs, inside a scheme or outside it."""
+
+    ledger: Ledger
+    share: float  # of them that is inside
+    pairs: float
+
+    @property
+    def found(self) -> float:
+        return float(self.ledger.matches[self.ledger.inside].sum())
+
+
 class Schemes:
     """`terms` has the `accepts` deterministic passes first. They are in every scheme, and have no bit in it."""
 
@@ -172,12 +190,15 @@ class Schemes:
         blocks = self._region.blocks_of(spread.patterns)
         self._modelled = Rows.of(whole.log_odds, blocks, whole.matches, whole.others, self._observed is None)
         self._outcomes: dict[tuple[int, int], Outcome] = {}
-        self._ledgers: dict[int, tuple[Ledger, float, float]] = {}
+        self._sorted = lru_cache(8)(self._sort)
 
     def outcome(self, scheme: int, method: int) -> Outcome:
         if (scheme, method) not in self._outcomes:
             self._outcomes[scheme, method] = self._judge(scheme, method)
         return self._outcomes[scheme, method]
+
+    def ledger(self, scheme: int) -> Ledger:
+        return self._sorted(scheme).ledger
 
     def groups(self) -> tuple[Groups, Groups, list[float]]:
         """For a quick search: the matches that the rule wants, all pairs, and each block's further pairs."""
@@ -202,21 +223,20 @@ class Schemes:
             further,
         )
 
-    @property
+    @cached_property
     def matches(self) -> float:
-        return float(self._ledger(self.everything)[0].matches.sum())
+        return float(self.ledger(self.everything).matches.sum())
 
-    def adds(self, block: int, scheme: int) -> tuple[float, float, float]:
-        """A block's pairs; then the pairs and the matches that it has and no other of `scheme` does."""
-        bit, others = 1 << block + self._accepts, self._with_passes(scheme & ~(1 << block))
-        rows = self._compared.rows if self._compared else None
-        if rows is None or (self._compared and not self._compared.joined >> block & 1):
-            alone = [self._ledger(s) for s in (1 << block, scheme | 1 << block, scheme & ~(1 << block))]
-            found = [float(ledger.matches[ledger.inside].sum()) for ledger, _, _ in alone]
-            return alone[0][2], alone[1][2] - alone[2][2], found[1] - found[2]
-        held, pairs = rows.blocks & bit != 0, rows.matches + rows.others
-        only = held & (rows.blocks & others == 0)
-        return float(pairs[held].sum()), float(pairs[only].sum()), float(rows.matches[only].sum())
+    def adds(self, block: int) -> tuple[float, float, float]:
+        """A block's pairs; then the pairs and the matches that it has and no other block does."""
+        others = self.everything ^ 1 << block
+        if self._compared and self._compared.joined >> block & 1:
+            rows = self._compared.rows
+            held = rows.blocks >> block + self._accepts & 1 == 1
+            only = held & (rows.blocks & self._with_passes(others) == 0)
+            return rows.pairs(held), rows.pairs(only), float(rows.matches[only].sum())
+        alone, among, without = (self._sorted(scheme) for scheme in (1 << block, self.everything, others))
+        return alone.pairs, among.pairs - without.pairs, among.found - without.found
 
     def _with_passes(self, scheme: int) -> int:
         return (scheme + 1 << self._accepts) - 1
@@ -224,54 +244,51 @@ class Schemes:
     def _not_joined(self, scheme: int) -> float:
         """The pairs of blocks that were only counted, as if they shared none with each other."""
         assert self._compared
-        rows, more = self._compared.rows, 0.0
-        for block in bits(scheme & ~self._compared.joined):
-            seen = rows.blocks >> block + self._accepts & 1 == 1
-            more += max(self._compared.sizes[block] - float((rows.matches + rows.others)[seen].sum()), 0)
-        return more
+        rows, sizes = self._compared.rows, self._compared.sizes
+        return sum(
+            max(sizes[block] - rows.pairs(rows.blocks >> block + self._accepts & 1 == 1), 0)
+            for block in bits(scheme & ~self._compared.joined)
+        )
 
-    def _ledger(self, scheme: int) -> tuple[Ledger, float, float]:
-        """All pairs under a scheme, the share of them that it holds, and their number."""
-        if scheme not in self._ledgers:
-            self._ledgers[scheme] = self._sort_pairs(scheme)
-        return self._ledgers[scheme]
-
-    def _sort_pairs(self, scheme: int) -> tuple[Ledger, float, float]:
-        model, modelled, mask = self.model, self._modelled, self._with_passes(scheme)
-        region = Region(model.states, [self._terms[block] for block in bits(mask)])
-        held = float(model.match.shares @ region.share(model.match.tables)) if mask else 0.0
+    def _sort(self, scheme: int) -> _Sorted:
+        model, modelled, compared, mask = (
+            self.model,
+            self._modelled,
+            self._compared,
+            self._with_passes(scheme),
+        )
+        terms = [self._terms[block] for block in bits(mask)]
+        region = Region(model.states, terms)
+        held = float(model.match.shares @ region.share(model.match.tables))
         inside = modelled.blocks & mask != 0
         outside = modelled.ledger(~inside, False)
-        count = None
-        if self._compared:
-            rows = self._compared.rows
-            count = float((rows.matches + rows.others)[rows.blocks & mask != 0].sum()) + self._not_joined(
-                scheme
-            )
-        if self._observed is None:
-            chance = float(model.non_match.shares @ region.share(model.non_match.tables)) if mask else 0.0
+        count = (
+            compared.rows.pairs(compared.rows.blocks & mask != 0) + self._not_joined(scheme)
+            if compared
+            else 0
+        )
+        if compared is None or compared.modelled:
+            chance = float(model.non_match.shares @ region.share(model.non_match.tables))
             share = model.p * held + (1 - model.p) * chance
-            return (
-                modelled.ledger(inside, True) + outside,
-                share,
-                share * self.pairs if count is None else count,
-            )
+            listed = compared or self._spread.complete
+            ledger = modelled.ledger(inside, True) + outside if listed else convolved(model, terms)
+            return _Sorted(ledger, share, count if compared else share)
 
-        assert self._compared and count is not None
-        rows, passes = self._observed, self._with_passes(0)
-        accepted = rows.blocks & passes != 0
+        rows = compared.rows
+        accepted = rows.blocks & self._with_passes(0) != 0
+        not_joined = modelled.blocks & self._with_passes(compared.joined) == 0
+        # The draw gives the shape of what is outside the blocks; the model gives its size exactly.
+        lost = model.p * self.pairs * max(1 - held, 0)
         ledger = (
             rows.ledger(accepted, True, Status.ACCEPTED)
             + rows.ledger((rows.blocks & mask != 0) & ~accepted, True)
-            + modelled.ledger(
-                inside & (modelled.blocks & self._with_passes(self._compared.joined) == 0), True
-            )
-            + outside.scaled(model.p * self.pairs * max(1 - held, 0) / max(outside.matches.sum(), TINY))
+            + modelled.ledger(inside & not_joined, True)
+            + outside.scaled(lost / outside.matches.sum() if outside.matches.any() else 0)
         )
-        return ledger, min(count / max(self.pairs, 1), 1), min(count, self.pairs)
+        return _Sorted(ledger, min(count / max(self.pairs, 1), 1), min(count, self.pairs))
 
     def _judge(self, scheme: int, method: int) -> Outcome:
-        ledger, share, count = self._ledger(scheme)
+        ledger, share, count = self._sorted(scheme)
         bounds = replace(self.bounds, omega=allowed_loss(self.bounds)) if method == 1 else self.bounds
         rule = derive(ledger, self.doubt, self.pairs, bounds, method)
         estimates = estimate(ledger, self.doubt, self.pairs, rule)

@@ -51,10 +51,7 @@ def bound_text(name: str, bound: float | None) -> str:
 def advice(summary: Mapping[str, Any]) -> list[str]:
     """For each bound that is not met, why not, and what would meet it."""
     lost = summary.get("expected", {}).get("missed_by_blocking", 0)
-    blocks = (
-        f"the blocks lose about {amount(lost)} matches. Add blocks on other fields, or remove the `block` lines so that "
-        "linkspec searches (`linkspec plan` shows what each block adds)"
-    )
+    blocks = f"the blocks lose about {amount(lost)} matches"
     settled = "accepted or labelled pairs that the model doubts use it up. Tighten the `accept` keys"
     causes = {
         "mu": settled,
@@ -65,7 +62,7 @@ def advice(summary: Mapping[str, Any]) -> list[str]:
         "omega": blocks,
         "omega1": blocks,
         "review": "too many pairs lie between the cuts. Add fields, or loosen the bounds on either side",
-        "pairs": "the blocks are too loose. Add keys to them, or add `choose blocks by method 1`",
+        "pairs": "the blocks are too loose",
     }
     lines = []
     for name, error in summary.get("errors", {}).items():
@@ -75,14 +72,18 @@ def advice(summary: Mapping[str, Any]) -> list[str]:
                 f"Not met: {BOUND_NAMES[name]} {bound_text(name, error['bound'])}, as {causes[name]}. "
                 f"As it stands, this run meets {BOUND_NAMES[name]} {bound_text(name, reachable)}."
             )
-    return lines
+    return lines + summary.get("blocking", {}).get("advice", [])
 
 
 def _reachable(name: str, interval: list[float]) -> float:
     """The unfavourable end, rounded outward to two figures."""
     if name in ("review", "pairs"):
         return int(interval[1])
-    error = max(1 - interval[0] if name in _AT_LEAST else interval[1], 1e-15)
+    return 1 - rounded_up(1 - interval[0]) if name in _AT_LEAST else rounded_up(interval[1])
+
+
+def rounded_up(error: float) -> float:
+    """A rate, to two figures."""
+    error = max(error, 1e-15)
     unit = 10 ** (math.floor(math.log10(error)) - 1)
-    error = min(math.ceil(error / unit) * unit, 1.0)
-    return 1 - error if name in _AT_LEAST else error
+    return min(math.ceil(error / unit - 1e-9) * unit, 1.0)
