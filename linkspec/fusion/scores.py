@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 from pgmpy.structure_score import BaseStructureScore
@@ -14,24 +14,25 @@ from linkspec.fusion.fit import information
 from linkspec.fusion.moments import Moments, inverse, moments
 from linkspec.fusion.structure import LEARNED_CELLS
 
+PENALTY = 1.5  # for each parameter
+OWN_PENALTY = 1.0  # AIC's, for a file's own category: a parent that it lacks biases the joined table
 _TOO_LARGE = -1e15
 
 
 class Score(BaseStructureScore):
-    """The log likelihood gained over having no parents, less `penalty` for each parameter.
+    """The log likelihood gained over having no parents, less a penalty for each parameter.
 
     The rows count for their effective size. A row that lacks one of the family gains nothing.
     """
 
-    def __init__(self, sample: Sample, variables: Sequence[Variable], penalty: float) -> None:
+    def __init__(self, sample: Sample, variables: Sequence[Variable]) -> None:
         self.sample = sample
         self.variables = variables
-        self.penalty = penalty
         self._per_weight = sample.effective_size / sample.weight.sum()
         self._scores: dict[tuple[int, frozenset[int]], float] = {}
         self._moments: dict[frozenset[int], Moments] = {}
 
-    def local_score(self, variable: int, parents: tuple[int, ...]) -> float:
+    def local_score(self, variable: int, parents: Collection[int]) -> float:
         key = variable, frozenset(parents)
         if key not in self._scores:
             score = self._number if self.variables[variable].is_number else self._category
@@ -45,7 +46,9 @@ class Score(BaseStructureScore):
             return _TOO_LARGE * len(parents)
         counts = self.sample.counts([*parents, v], shape).reshape(-1, shape[-1])
         gain = information(counts) * counts.sum() * self._per_weight
-        return float(gain - self.penalty * (len(counts) - 1) * (shape[-1] - 1))
+        # A combination of parents that no row has costs nothing: no parameter is fitted to it.
+        parameters = max(np.count_nonzero(counts.any(axis=1)) - 1, 1) * (shape[-1] - 1)
+        return float(gain - (PENALTY if self.variables[v].owner is None else OWN_PENALTY) * parameters)
 
     def _number(self, v: int, parents: list[int]) -> float:
         family = [*parents, v]
@@ -59,9 +62,9 @@ class Score(BaseStructureScore):
         parameters = sum(1 if self.variables[u].is_number else self.variables[u].size - 1 for u in parents)
         rows, total = found.weight * self._per_weight, found.between([v], [v])[0, 0]
         if total <= 0 or rows <= parameters + 2:
-            return -self.penalty * parameters - 1
+            return -PENALTY * parameters - 1
         left = max(found.regress([v], parents)[2][0, 0] / total, 1e-12)
-        return float(-rows / 2 * math.log(left) - self.penalty * parameters * rows / (rows - parameters - 2))
+        return float(-rows / 2 * math.log(left) - PENALTY * parameters * rows / (rows - parameters - 2))
 
 
 def steady_effect(

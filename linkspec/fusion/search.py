@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
+from graphlib import TopologicalSorter
 from itertools import permutations
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,7 +20,6 @@ from linkspec.fusion.replicates import bootstrap
 from linkspec.fusion.scores import Score, steady_effect
 from linkspec.fusion.structure import LEARNED_CELLS, Graph, Knowledge, with_rules
 
-PENALTY = 1.5  # for each parameter; AIC's is 1
 RESTARTS = 3
 BOOTSTRAPS = 10  # of each file, for `join average`
 SEARCH_CELLS = 100_000  # hill climbing sees at most so many cells of a file
@@ -45,6 +46,32 @@ def learn(study: Study, knowledge: Knowledge, join: str, seed: int) -> Graph:
     for owner, file in enumerate(study.files):
         arcs |= search.best(file, study.owned_by(owner), common)
     return Graph(with_rules(study, arcs), tuple(by_file), tuple(dropped))
+
+
+class Climber(HillClimbSearch):
+    """pgmpy lists moves in a set's order, and looks for cycles by listing paths, which can take for ever."""
+
+    def _legal_operations_dag(
+        self, model: DAG, scoring_method: Score, forbidden_edges: Set[Arc], required_edges: Set[Arc], **_: Any
+    ) -> Iterator[tuple[tuple[str, Arc], float]]:
+        """Each move that leaves no cycle, with its gain. Of equal gains the first is taken."""
+        parents = {v: frozenset(model.predecessors(v)) for v in model}
+        above: dict[int, frozenset[int]] = {}
+        for v in TopologicalSorter(parents).static_order():
+            above[v] = parents[v].union(*(above[u] for u in parents[v]))
+        now = {v: scoring_method.local_score(v, parents[v]) for v in model}
+
+        def gain(u: int, v: int) -> float:
+            return scoring_method.local_score(v, parents[v] ^ {u}) - now[v]
+
+        for u, v in permutations(sorted(model), 2):
+            if u not in parents[v]:
+                if (u, v) not in forbidden_edges and v not in above[u]:
+                    yield ("+", (u, v)), gain(u, v)
+            elif (u, v) not in required_edges:
+                yield ("-", (u, v)), gain(u, v)
+                if (v, u) not in forbidden_edges and not any(u in above[other] for other in parents[v]):
+                    yield ("flip", (u, v)), gain(u, v) + gain(v, u)
 
 
 class _Search:
@@ -75,14 +102,13 @@ class _Search:
             required_edges=sorted(required),
         )
         sample = self._reduced(sample, nodes)
-        score = Score(sample.thinned(SEARCH_CELLS), self.study.variables, PENALTY)
+        score = Score(sample.thinned(SEARCH_CELLS), self.study.variables)
 
         def climb(start: Iterable[Arc]) -> tuple[float, set[Arc]]:
-            # Nodes are integers, whose sets are in one order under every PYTHONHASHSEED.
             graph = DAG()
             graph.add_nodes_from(nodes)
             graph.add_edges_from(sorted(self._admit(start, set(required))[0]))
-            climber = HillClimbSearch(score, graph, 0, None, knowledge, "dag", show_progress=False)
+            climber = Climber(score, graph, 0, None, knowledge, "dag", show_progress=False)
             found = climber.fit(pd.DataFrame(np.zeros((2, len(nodes))), columns=nodes)).causal_graph_
             return score.score(found), {(int(parent), int(child)) for parent, child in found.edges}
 
@@ -108,7 +134,7 @@ class _Search:
         """
         common = self.study.common
         votes = Counter(arc for graph in graphs for arc in graph)
-        score = Score(self._reduced(self.study.pooled, common), self.study.variables, PENALTY)
+        score = Score(self._reduced(self.study.pooled, common), self.study.variables)
         wanted = [arc for arc in votes if votes[arc] + votes[arc[::-1]] >= least]
         wanted.sort(key=lambda arc: (-votes[arc], -score.local_score(arc[1], arc[:1]), arc))
         return self._admit(wanted, {arc for arc in self.knowledge.required if arc[1] in common})

@@ -20,6 +20,7 @@ from linkspec.jobs.fuse_inputs import checked_input, pooling_factors
 from linkspec.jobs.workspace import Workspace
 from linkspec.limits import MAX_LABELS, MAX_RULE_CELLS
 
+_EXTREME = 1e100  # squares must stay finite
 _ROWS_PER_CLASS = 100  # below this, neighbouring classes of a number are merged
 
 
@@ -119,6 +120,12 @@ def _number(
 ) -> tuple[Variable, Floats]:
     """The variable, and a value that stands for each of SQL's codes."""
     tops = np.array([scale[f"cut_{at + 1}"] for at in range(CLASSES)], dtype=float)
+    if not (1 / _EXTREME < scale["scale"] < _EXTREME and abs(scale["centre"]) < _EXTREME):
+        raise LimitError(
+            f"`{field.name}` has values of the order of {max(scale['scale'], abs(scale['centre'])):.0e}; "
+            f"the limits in `fuse` are {1 / _EXTREME:.0e} and {_EXTREME:.0e}",
+            "change its unit, or list the code for no answer under `missing`",
+        )
     stride = next((n for n in (1, 2) if rows * n >= CLASSES * _ROWS_PER_CLASS), CLASSES // 2)
     cuts = {float(top) for top in tops[stride - 1 :: stride] if top < tops[-1]}
     values = tops if listed is None else np.asarray(listed["value"], dtype=float)

@@ -1,9 +1,14 @@
 """Populations whose joint table is known, and the few lines that fuse samples of them."""
 
+import gzip
 from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
 
 import numpy as np
 import pandas as pd
+from pgmpy.inference import VariableElimination
+from pgmpy.readwrite import BIFReader
 
 import linkspec
 
@@ -40,7 +45,7 @@ class Known:
 def population(random, common=6, dense=None, dependence=0.0, labels=(4, 4)):
     """Each field has up to three parents; with `dense`, y and z have every common field.
 
-    `dense` is "additive" for a weak effect of each, or "any" for unrelated distributions in every cell.
+    `dense` is "additive" for a weak effect of each, or "unrelated" for another distribution in every cell.
     `dependence` is the share of people whose y and z are as alike as their distributions allow.
     """
     sizes = [int(size) for size in random.integers(2, 5, common)]
@@ -69,6 +74,26 @@ def population(random, common=6, dense=None, dependence=0.0, labels=(4, 4)):
     top_y, top_z = y.cumsum(axis=-2), z.cumsum(axis=-1)
     alike = np.maximum(np.minimum(top_y, top_z) - np.maximum(top_y - y, top_z - z), 0)
     joint = x[..., None, None] * ((1 - dependence) * y * z + dependence * alike)
+    return Known(joint / joint.sum())
+
+
+@cache
+def _example(name):
+    path = files("pgmpy") / "utils" / "example_models" / f"{name}.bif.gz"
+    return BIFReader(string=gzip.decompress(path.read_bytes()).decode()).get_model()
+
+
+def published(name, random, common=6):
+    """Neighbouring fields of a network that pgmpy ships, with y and z made independent given the others."""
+    network = _example(name)
+    chosen = [str(random.choice(sorted(network.nodes)))]
+    while len(chosen) < common + 2:
+        near = {other for node in chosen for other in network.get_markov_blanket(node)} - set(chosen)
+        chosen.append(str(random.choice(sorted(near))))
+    factor = VariableElimination(network).query(chosen, show_progress=False)
+    joint = factor.values.transpose([factor.variables.index(node) for node in chosen[::-1]])
+    y, z = joint.sum(axis=-1, keepdims=True), joint.sum(axis=-2, keepdims=True)
+    joint = y * z / np.maximum(y.sum(axis=-2, keepdims=True), 1e-300)
     return Known(joint / joint.sum())
 
 
@@ -131,7 +156,7 @@ def hot_deck(frames, common, random):
     a, b = frames["a"].assign(z=-1), frames["b"]
     for used in range(len(common), -1, -1):
         keys = [
-            sum((frame[x].to_numpy() * 5**at for at, x in enumerate(common[:used])), np.zeros(len(frame)))
+            sum((frame[x].to_numpy() * 10**at for at, x in enumerate(common[:used])), np.zeros(len(frame)))
             for frame in (a, b)
         ]
         order = np.argsort(keys[1])

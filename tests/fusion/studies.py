@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 import linkspec
 from linkspec.synthetic import Settings, link_tables
@@ -9,10 +10,8 @@ from linkspec.synthetic.writing import BLOCKS
 from tests.fusion.known import cells, distance, fuse, hot_deck, population, shares
 
 
-def against_hot_deck(seed, common=6, dense=None):
+def against_hot_deck(known, random):
     """Distances from the truth: ours and the hot deck's on all fields, then on y × z."""
-    random = np.random.default_rng([seed, common])
-    known = population(random, common, dense)
     frames, shape = known.files(3_500, random), known.joint.shape
     result = fuse(frames, f"table {', '.join(known.fields)}", "table y, z")
     deck = hot_deck(frames, known.common, random)
@@ -24,23 +23,38 @@ def against_hot_deck(seed, common=6, dense=None):
     )
 
 
-def against_saturated(seed, rows, dense, common=6):
-    random = np.random.default_rng([seed, rows])
-    known = population(random, common, dense)
+def against_saturated(known, random, rows):
+    """The distances of y × z from the truth: the default structure's, and the saturated one's."""
     frames = known.files(rows, random)
     results = [fuse(frames, "table y, z", f"structure {structure}") for structure in ("learned", "saturated")]
-    return [distance(cells(result, "yz", (4, 4)), known.y_by_z) for result in results]
+    return [distance(cells(result, "yz", known.y_by_z.shape), known.y_by_z) for result in results]
 
 
-def coverage(seed, dependence, rows=3_500, dense=None, structure="learned"):
-    """The share of true cells within the 95% bounds; their width; the bounds'; and that ignoring X."""
-    random = np.random.default_rng([seed, rows, 1])
-    known = population(random, 6, dense, dependence)
-    result = fuse(known.files(rows, random), "table y, z", f"structure {structure}")
-    lower, upper = (cells(result, "yz", (4, 4), column) for column in ("lower_95", "upper_95"))
+def coverage(known, random, *lines, rows=3_500):
+    """The shares of true cells within the 95% bounds and the plain ones; their widths; and that without X."""
+    result, truth = fuse(known.files(rows, random), "table y, z", *lines), known.y_by_z
+    inside = []
+    for suffix in ("_95", ""):
+        lower, upper = (cells(result, "yz", truth.shape, side + suffix) for side in ("lower", "upper"))
+        inside.append(((lower <= truth + 1e-12) & (truth <= upper + 1e-12)).mean())
     (table,) = result.summary["fusion"]["tables"]
-    inside = (lower <= known.y_by_z) & (known.y_by_z <= upper)
-    return inside.mean(), table["mean_width_95"], table["mean_width"], table["width_ignoring_common"]
+    return *inside, table["mean_width_95"], table["mean_width"], table["width_ignoring_common"]
+
+
+def rubin(random, draws=10, donors=300):
+    """The error of the mean of an imputed z, and the half width of its 95% interval by Rubin's rules.
+
+    The donors are few, so most of the doubt is about the parameters. z is a category, and v a number.
+    """
+    x = random.integers(3, size=1_500 + donors)
+    people = pd.DataFrame({"x": x, "z": (random.random(len(x)) < 0.2 + 0.2 * x) * 1})
+    people["v"] = np.exp(0.5 * random.normal(size=len(x)) - 0.125) * (1 + x)
+    frames = {"a": people[["x"]][donors:], "b": people[:donors]}
+    fused = fuse(frames, f"impute into a draws {draws}", numbers=["v"]).fused.to_pandas()
+    by_draw = fused.astype({"z": int}).groupby("draw")[["z", "v"]]
+    within, between = (by_draw.var() / 1_500).mean(), (1 + 1 / draws) * by_draw.mean().var()
+    freedom = (draws - 1) * (1 + within / between) ** 2
+    return abs(by_draw.mean().mean() - [0.4, 2]), stdtrit(freedom, 0.975) * np.sqrt(within + between)
 
 
 def linked_files(seed, rows, both, dependence=0.8):
