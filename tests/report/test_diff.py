@@ -223,3 +223,17 @@ def test_statistical_matches(linked, tmp_path):
     assert f"{distance:.4f} in total variation" in found.markdown()
     assert "two runs of the same kind" in cli(old.out, linked.out).output
     assert cli(old.out, new.out, "--csv").exit_code == 2
+
+
+def test_the_example_in_the_docs(tmp_path, monkeypatch):
+    blocks = dict(
+        re.findall(r"```(\w+)\n(.*?)```", (SPECS.parent / "docs" / "diff.md").read_text("utf-8"), re.S)
+    )
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "people.csv").write_text(blocks["csv"])
+    for name, key in (("old", "surname"), ("new", "born")):
+        linkspec.run(
+            blocks["lk"].replace("block on surname", f"block on {key}"), out=f"out/{name}", report=False
+        )
+    command, output = blocks["console"].split("\n", 1)
+    assert cli(*command.split()[3:]).output == output

@@ -70,7 +70,8 @@ def test_the_spec_and_every_step_are_there_whole(result):
 
 def _run_apart(result, out, seed, *options):
     """Returns the modules that the run imported."""
-    code = "import json, sys\nfrom linkspec.cli import main\ntry: main()\nfinally: print(json.dumps(list(sys.modules)))"
+    code = "import json, sys\nfrom linkspec.cli import main\n"
+    code += "try: main()\nfinally: print(json.dumps(list(sys.modules)))"
     command = [sys.executable, "-c", code, "run", result.out.parent / "spec.lk", "--out", out, *options]
     done = subprocess.run(command, env=os.environ | {"PYTHONHASHSEED": seed}, capture_output=True, check=True)
     return json.loads(done.stdout.splitlines()[-1])

@@ -9,7 +9,7 @@ from tests.browser import chromium, visit
 from tests.report.runs import FIELDS, SPECS, people, run
 
 ODD = """<b>O'Neil & "Sons" {{ 7 * 7 }}"""
-WIDER_THAN_THE_PAGE = """[...document.querySelectorAll("main > section > *, table, .chart text")].filter(node => {
+WIDER_THAN_THE_PAGE = """[...document.querySelectorAll("section > *, table, .chart text")].filter(node => {
     const box = node.getBoundingClientRect(), main = document.querySelector("main").getBoundingClientRect();
     return box.left < main.left - 2 || box.right > main.right + 2;
 }).map(node => node.textContent.slice(0, 60))"""

@@ -35,7 +35,7 @@ def test_dedupe(tmp_path):
     page = report(result)
     assert "Deduplicated a" in page.text["header"]
     sizes = result.summary["clusters"]["sizes"]
-    assert page.row("clusters", "3")[:3] == ["3", str(sizes["3"]), str(3 * sizes["3"])]
+    assert page.rows["clusters"][3][:3] == ["3", str(sizes["3"]), str(3 * sizes["3"])]
     assert sum(int(row[2]) for row in page.rows["clusters"][1:]) == len(people("visits"))
 
 
