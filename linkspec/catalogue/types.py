@@ -54,7 +54,7 @@ TYPES: dict[str, FieldType] = {
             False,
             "A whole name, or an organisation's. Cleaned as `given_name` is.",
             _cleaning("words"),
-            ("{field}", "prefix({field}, 4)", "suffix({field}, 4)", "longest_word({field})"),
+            ("{field}", "prefix({field}, 4)", "suffix({field}, 4)", "rare_words({field})"),
         ),
         FieldType(
             "text",
@@ -62,7 +62,7 @@ TYPES: dict[str, FieldType] = {
             False,
             "Free text. Cleaned as `given_name` is.",
             _cleaning("words"),
-            ("{field}", "prefix({field}, 4)", "prefix({field}, 8)", "longest_word({field})"),
+            ("{field}", "prefix({field}, 4)", "prefix({field}, 8)", "rare_words({field})"),
         ),
         FieldType(
             "code",
@@ -85,14 +85,20 @@ TYPES: dict[str, FieldType] = {
             "number",
             False,
             "A number in any of the usual spellings.",
-            keys=("{field}", "round({field})"),
+            keys=("{field}", "{field} within 2%", "{field} within 10%", "{field} within 30%"),
         ),
         FieldType(
             "date",
             "date",
             False,
             "A date in any of the usual spellings. The digits of an impossible date are still compared.",
-            keys=("{field}", "year({field})", "month({field}) * 100 + day({field})"),
+            keys=(
+                "{field}",
+                "year({field})",
+                "month({field}) * 100 + day({field})",
+                "{field} within 7",
+                "{field} within 30",
+            ),
         ),
         FieldType(
             "email",

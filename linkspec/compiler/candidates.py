@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from linkspec.catalogue.comparators import COMPARATORS
-from linkspec.compiler.design import Design
+from linkspec.compiler.design import Design, is_whole
 from linkspec.compiler.pair_tests import Form, PairTests
 from linkspec.compiler.steps import Dialect, Step
 from linkspec.language.expressions import Expr, Test, fields_in
@@ -47,7 +47,7 @@ def block_joins(tests: PairTests, blocks: Sequence[Block]) -> list[dict[str, Any
                     "kind": key.value.kind,
                     "column": column,
                     "agrees": agrees,
-                    "field": None if tests.key_value(key) else fields_in(key.value)[0],
+                    "field": fields_in(key.value)[0] if is_whole(key) else None,
                 }
             )
         joins.append({"name": block.name, "line": block.line, "keys": keys})

@@ -39,6 +39,11 @@ def identity(key: Key) -> Key:
     return replace(key, text="")
 
 
+def is_whole(key: Key) -> bool:
+    """Whether a key agrees just when one field's values are equal."""
+    return isinstance(key.value, FieldValue) and key.within is None and key.value.kind != "list"
+
+
 class Design:
     """`keys` are those whose agreement a pattern must tell; by default, those of the spec's blocks, chosen or not."""
 

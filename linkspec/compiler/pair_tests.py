@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from linkspec.catalogue.comparators import COMPARATORS
 from linkspec.catalogue.forms import FORMS, form_sql
 from linkspec.catalogue.types import TYPES
-from linkspec.compiler.design import Design, identity
+from linkspec.compiler.design import Design, identity, is_whole
 from linkspec.compiler.expressions import Scope
 from linkspec.compiler.steps import Dialect
 from linkspec.language.expressions import Expr, FieldValue, Kind, Test, walk
@@ -76,7 +76,7 @@ class PairTests:
 
     def key_column(self, key: Key) -> str:
         """The column of `keyed` that holds a key."""
-        if self.key_value(key) is not None:
+        if not is_whole(key):
             return f"key_{self._design.keys.index(identity(key)) + 1}"
         assert isinstance(key.value, FieldValue)
         return f"code_{key.value.name}"
@@ -84,7 +84,7 @@ class PairTests:
     def key_value(self, key: Key) -> str | None:
         """A key over the columns `value_FIELD`, unless a field's code is the key already."""
         is_days = key.within is not None and key.value.kind == "date"
-        if isinstance(key.value, FieldValue) and key.within is None and key.value.kind != "list":
+        if is_whole(key):
             return None
 
         def field(node: FieldValue) -> str:

@@ -101,9 +101,8 @@ def keys_step(dialect: Dialect, design: Design, records: str = "records") -> Ste
         if (sql := tests.key_value(key)) is not None:
             named = list(dict.fromkeys(fields_in(key.value)))
             field = named[0] if len(named) == 1 else None
-            keys.append(
-                {"column": tests.key_column(key), "sql": sql, "text": design.texts[key], "field": field}
-            )
+            column, text = tests.key_column(key), design.texts[key]
+            keys.append({"column": column, "sql": sql, "text": text, "field": field, "rare": key.rare})
             fields += named
     return dialect.step(
         "linkage/keys",
@@ -111,4 +110,5 @@ def keys_step(dialect: Dialect, design: Design, records: str = "records") -> Ste
         keys=keys,
         fields=list(dict.fromkeys(fields)),
         records=records,
+        pairing=design.pairing,
     )

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from linkspec.catalogue.types import TYPES
-from linkspec.compiler.design import Design
+from linkspec.compiler.design import Design, is_whole
 from linkspec.jobs.link_records import Records
-from linkspec.language.expressions import FieldValue, fields_in
+from linkspec.language.expressions import fields_in
 from linkspec.language.loader import parse_key
 from linkspec.language.names import as_typed
 from linkspec.language.spec import Block, Key, Spec
@@ -48,10 +48,6 @@ def offered_keys(spec: Spec, records: Records) -> list[Key]:
 
 def field_of(key: Key) -> str:
     return next(iter(fields_in(key.value)))
-
-
-def is_whole(key: Key) -> bool:
-    return isinstance(key.value, FieldValue) and key.within is None and key.value.kind != "list"
 
 
 def as_block(keys: Sequence[Key], mask: int) -> Block:

@@ -65,7 +65,9 @@ def explain_job(folder: Path, left_id: str, right_id: str, sources: Mapping[str,
         stored, rivals = _rivals(run, members, pair, company)
         pairs = [pair, *rivals]
         ends = sorted({end for both in pairs for end in both})
-        run.load([(run.design.pairing.sources[end.source], end.id) for end in ends])
+        named = [(run.design.pairing.sources[end.source], end.id) for end in ends]
+        # Which of a record's words are rare depends on all the others.
+        run.load(None if any(key.rare for key in run.design.keys) else named)
         shown = run.shown_values()
         scored = _Scored(run, shown, stored)
         codes = _compare(run, ends, pairs)

@@ -9,7 +9,7 @@ from dataclasses import replace
 from lark import Tree
 
 from linkspec import limits
-from linkspec.language.expressions import FieldValue, fields_in
+from linkspec.language.expressions import Call, FieldValue, fields_in
 from linkspec.language.kinds import A_KIND
 from linkspec.language.outline import Outline, repeated
 from linkspec.language.pairs import FieldTyper
@@ -24,10 +24,15 @@ from linkspec.language.syntax import (
     whole_number,
     written,
 )
+from linkspec.language.typer import RARE_WORDS
+
+_RARE_WORDS = 2
 
 
 def check_key(node: Tree, typer: FieldTyper) -> Key:
     expression, *window = branches(node)
+    if expression.data == "call" and text_of(tokens(expression)[0]) == RARE_WORDS and not window:
+        return _rare_words(expression, typer)
     value = typer.check(expression)
     if not fields_in(value):
         fix = "name a field, without quotation marks"
@@ -49,6 +54,16 @@ def check_key(node: Tree, typer: FieldTyper) -> Key:
         fix = "write a width of 0 or more, and a share below 100%"
         raise mistake(window[0], f"a window cannot be {written(window[0])}", fix)
     return Key(value, written(node), float(width), relative)
+
+
+def _rare_words(call: Tree, typer: FieldTyper) -> Key:
+    given = branches(call)
+    field = typer.check(given[0]) if 1 <= len(given) <= 2 else None
+    if not isinstance(field, FieldValue) or field.kind != "text":
+        fix = f"write `{RARE_WORDS}(FIELD)` for a value's {_RARE_WORDS} rarest words, or `{RARE_WORDS}(FIELD, n)`"
+        raise mistake(call, f"`{RARE_WORDS}` needs a field that holds text", fix)
+    count = whole_number(given[1], "the number of words", 1, 100) if given[1:] else _RARE_WORDS
+    return Key(Call("list", "words", (field,)), written(call), rare=count)
 
 
 def check_blocks(outline: Outline) -> tuple[tuple[Block, ...], tuple[Block, ...]]:

@@ -100,6 +100,7 @@ class Key:
     text: str  # as it would be typed, with its window
     within: float | None = None
     relative: bool = False
+    rare: int | None = None  # of `rare_words`: `value` has all the words, and so many of the rarest count
 
 
 @dataclass(frozen=True)

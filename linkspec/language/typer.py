@@ -38,6 +38,7 @@ from linkspec.language.syntax import (
     written,
 )
 
+RARE_WORDS = "rare_words"
 _WORDS = {
     "true": Constant("boolean", True),
     "false": Constant("boolean", False),
@@ -182,6 +183,9 @@ class Typer:
         name = text_of(head)
         if name == "sql":
             return self._raw_sql(node)
+        if name == RARE_WORDS:
+            message = f"`{name}` depends on all the records, so it can only be a whole key of a block"
+            raise mistake(node, message, f"write `block on {name}(FIELD)`, or use `words` or `longest_word`")
         if name in COMPARATORS and name not in FUNCTIONS:
             fix = f"write it with no arguments, in a `compare` for the field: `{comparator_form(name)}`"
             raise mistake(node, f"`{name}` is a test, not a function", fix)

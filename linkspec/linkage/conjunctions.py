@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -28,10 +28,16 @@ class Keys:
     rates: Floats  # the share of all pairs that agree on it
     sample: Groups  # of pairs drawn at random
     pairs: float
+    _chances: dict[int, float] = field(default_factory=dict)
 
     @cached_property
     def _same_field(self) -> Floats:
         return np.equal.outer(self.fields, self.fields)
+
+    @cached_property
+    def _family(self) -> list[int]:
+        """For each key, a mask of all the keys of its field."""
+        return (self._same_field @ (1 << np.arange(len(self.fields)))).tolist()
 
     @cached_property
     def _lift(self) -> Floats:
@@ -48,13 +54,19 @@ class Keys:
 
     def by_chance(self, block: int) -> float:
         """The pairs of strangers that a block is expected to make."""
-        keys = sorted(bits(block), key=lambda key: self.rates[key])
-        return self.pairs * float(np.prod([self._narrowing(keys[:n])[key] for n, key in enumerate(keys)]))
+        if block not in self._chances:
+            keys = bits(block)
+            commonest = max(keys, key=self.rates.__getitem__)
+            keys.remove(commonest)
+            before = self.by_chance(block ^ 1 << commonest) if keys else self.pairs
+            self._chances[block] = before * float(self._narrowing(keys)[commonest])
+        return self._chances[block]
 
     def implied(self, block: int) -> int:
         """All the keys on which a block's pairs agree."""
-        wholes = [key for key in bits(block) if self.whole[key]]
-        return block | sum(1 << key for key in np.flatnonzero(self._same_field[wholes].any(axis=0)).tolist())
+        for key in bits(block):
+            block |= self._family[key] * self.whole[key]
+        return block
 
     def tightest(self) -> int:
         """The block of every field's rarest key."""
@@ -67,7 +79,7 @@ class Keys:
         for block in union:
             for key in bits(block):
                 rest = block & ~(1 << key)
-                found += [rest | 1 << other for other in np.flatnonzero(self._same_field[key]).tolist()]
+                found += [rest | 1 << other for other in bits(self._family[key])]
                 found += [rest] * bool(rest)
         return found
 

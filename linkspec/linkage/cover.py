@@ -22,7 +22,11 @@ _STEEP = 1e3  # how much worse it is to miss a limit than to spend
 
 
 def bits(mask: int) -> list[int]:
-    return [bit for bit in range(mask.bit_length()) if mask >> bit & 1]
+    found = []
+    while mask:
+        found.append((mask & -mask).bit_length() - 1)
+        mask &= mask - 1
+    return found
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ WORDS = {
     "keyword": set(keywords().values()) - set(FORMS) | {"else"},
     "field": set(TYPES),
     "test": set(COMPARATORS),
-    "function": {*FUNCTIONS, "sql"},
+    "function": {*FUNCTIONS, "rare_words", "sql"},
     "bound": set(BOUNDS),
     "constant": {"true", "false", "links", *(choice for choices in SETTINGS.values() for choice in choices)},
 }
