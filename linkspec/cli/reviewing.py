@@ -63,7 +63,8 @@ def review(folder: Path, **settings: Any) -> None:
     is_page = made.path.suffix.lower() != ".xlsx"
     labels = f"{made.path.stem}-labels.csv" if is_page else made.path
     click.echo(
-        f"Wrote {plural(made.pairs, 'pair')} to {made.path}. It holds the records' values, so share it with care.\n"
+        f"Wrote {plural(made.pairs, 'pair')} to {made.path}.\n"
+        "It holds the records' values, so share it with care.\n"
         f"Open it in {'a browser' if is_page else 'a spreadsheet'}, label the pairs, and save. Then:\n"
         f"  linkspec run SPEC --labels {labels}"
     )

@@ -36,7 +36,7 @@ def shown_query(dialect: Dialect, spec: Spec, source: str, spellings: Spellings)
 
 
 def chosen_pairs_step(dialect: Dialect, fields: Sequence[str], pairs: Sequence[tuple[int, int]]) -> Step:
-    """`WANTED_PATH` has each record's source, id, number and bands. In `chosen`, `block` numbers the pairs."""
+    """`WANTED_PATH` has the records' numbers and bands. In the table `chosen`, `block` numbers the pairs."""
     title = "set out the pairs to explain"
     return dialect.step("review/chosen_pairs", title, fields=fields, pairs=pairs, path=WANTED_PATH)
 

@@ -75,7 +75,7 @@ def _region(run: Reopened) -> Mapping[Names, Drawn | None]:
     query = engine.dialect.render("review/region", table=run.finished.table_sql(engine.dialect, "review"))
     plain = as_written if run.finished.is_csv("review") else str
     rows = (map(plain, row.values()) for row in as_rows(engine.fetch(query)))
-    return {(a, b, c, d): None for a, b, c, d in rows}
+    return dict.fromkeys((a, b, c, d) for a, b, c, d in rows)
 
 
 def _batch(run: Reopened, pairs: Mapping[Names, Drawn | None], name: str) -> Batch:

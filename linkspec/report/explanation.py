@@ -15,7 +15,7 @@ _VALUE_WIDTH = 32
 _DECISIONS = {"link": "a link", "review": "for review", "non_link": "a non-link"}
 _SETTLED = {
     "accepted": "It agrees on every key of an `accept` pass, so it is a link whatever its probability.",
-    "disputed": "A pass or a label makes it a match, but a rival has as strong a claim, so it goes to review.",
+    "disputed": "A pass or a label says it matches, but a rival has as strong a claim, so it goes to review.",
     "labelled_match": "It is labelled a match, which overrides the model.",
     "labelled_non_match": "It is labelled a non-match, which overrides the model.",
 }
@@ -43,8 +43,8 @@ def _reason(facts: Mapping[str, Any]) -> str:
     if not facts["compared"]:
         alone = "" if facts["cardinality"] == "many-to-many" else ", with no rival"
         return (
-            f"No block holds the pair. Had it been compared{alone}, its probability would have been {chance}, "
-            f"and it would have been {_DECISIONS[facts['would_be']]}."
+            f"No block holds the pair. Had it been compared{alone}, its probability would have been "
+            f"{chance}, and it would have been {_DECISIONS[facts['would_be']]}."
         )
     if facts["shift"] is None:
         return f"Its fields give it a probability of {chance}, too low for the run to keep it."

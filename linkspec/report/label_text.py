@@ -21,10 +21,8 @@ PROBLEM_WORDS = {
 
 
 def label_lines(labels: Mapping[str, Any]) -> list[str]:
-    text = (
-        f"Labels: {labels['matches']:,} match, {labels['non_matches']:,} non-match, {labels['unsure']:,} unsure"
-        + (f", {labels['blank']:,} blank." if labels["blank"] else ".")
-    )
+    text = f"Labels: {labels['matches']:,} match, {labels['non_matches']:,} non-match"
+    text += "".join(f", {labels[kind]:,} {kind}" for kind in ("unsure", "blank") if labels[kind]) + "."
     if doubted := sum(labels["against_model"].values()):
         text += f" The model would have said otherwise of {doubted:,}."
     if labels["outside_blocks"]:
@@ -67,8 +65,8 @@ def sample_notes(sample: Mapping[str, Any]) -> list[str]:
     measures = sample["measures"]
     if measures is None:
         return [
-            "There is no estimate, because the strata in the labels do not add up to the pairs that were sampled "
-            "from. Give every part of the sample, with its blank rows."
+            "There is no estimate, because the strata in the labels do not add up to the pairs that were "
+            "sampled from. Give every part of the sample, with its blank rows."
         ]
     notes = [
         "These judge the run that the sample was drawn from, before its labels were applied"

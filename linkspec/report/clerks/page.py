@@ -34,7 +34,7 @@ def review_page(batch: Batch) -> bytes:
     data = {
         "file": f"{batch.name}-labels.csv",
         "header": [*PAIR_COLUMNS, "label", "note", *batch.carried],
-        "fields": list(batch.fields),
+        "fields": [name.replace("_", " ") for name in batch.fields],
         "pairs": pairs,
     }
     environment = jinja2.Environment(loader=jinja2.FileSystemLoader(_HERE), autoescape=True)

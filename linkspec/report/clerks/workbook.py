@@ -15,7 +15,7 @@ from linkspec.report.clerks.marks import mark
 _HELP = (
     "Each row of the sheet Pairs has two records, side by side. Do they match?",
     "In the column label, choose or type match, non-match or unsure; m and n will do. A note is optional.",
-    "Yellow values are similar, with their differences underlined. Red values are different. Grey ones are missing.",
+    "Yellow values are similar, with their differences underlined. Red ones differ, and grey are missing.",
     "Work from the top. You may stop, and leave the rest blank. Please delete no rows or columns.",
     "Save the workbook, and hand it in as it is.",
 )
