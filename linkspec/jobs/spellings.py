@@ -28,10 +28,13 @@ class _Reading:
         return f"column {names}" if isinstance(self.convert.value, Column) else f"the text made from {names}"
 
 
-def settle_spellings(engine: Engine, spec: Spec, source_name: str, typed: Collection[str] = ()) -> Spellings:
+def settle_spellings(
+    engine: Engine, spec: Spec, source_name: str, typed: Collection[str] = (), dates: Collection[str] = ()
+) -> Spellings:
     """Run after the source's load step. Raises InputError where the values cannot settle it.
 
-    `typed` names the columns that were stored as numbers, whose text always has a decimal point.
+    `typed` names the columns that were stored as numbers, whose text always has a decimal point, and
+    `dates` those known to hold only plain dates.
     """
     source = spec.sources[source_name]
     settler = _Settler(engine, spec, source)
@@ -39,6 +42,8 @@ def settle_spellings(engine: Engine, spec: Spec, source_name: str, typed: Collec
     for reading in _readings(spec, source):
         if reading.convert.kind == "number" and set(columns_in(reading.convert)) <= set(typed):
             settler.spellings[reading.convert] = Spelling(decimal=".")
+        elif reading.convert in [Convert("date", Column("text", name)) for name in dates]:
+            settler.spellings[reading.convert] = Spelling(plain=True)
         else:
             pending.append(reading)
     while pending:

@@ -33,6 +33,8 @@ class Lines:
 
 
 class Delimited(TextPart):
+    edited = True
+
     def __init__(self, path: Path, label: str, encoding: str | None, desk: Desk) -> None:
         super().__init__(path, label, encoding)
         head = self.head()
@@ -53,7 +55,7 @@ class Delimited(TextPart):
         if self._guarded:
             self.header = [as_written(name) for name in self.header]
         if b"\n" not in self._head:
-            self.in_place = False  # Lines are counted by their line feeds.
+            self.give_up_in_place()  # Lines are counted by their line feeds.
 
     def text_scan(self, wanted: Mapping[str, int], desk: Desk) -> Scan:
         path, compression = self.readable(desk)

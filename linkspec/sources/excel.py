@@ -11,6 +11,8 @@ from linkspec.sources.parts import HEADER_ROWS, choose, header_row, optional
 
 
 class Sheet(CopiedPart):
+    edited = True
+
     def __init__(self, path: Path, label: str, sheet: str | None) -> None:
         calamine = optional("python_calamine", "excel", label)
         self.label = label

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 from linkspec.engines.duckdb_connection import exact_pattern
@@ -35,6 +37,13 @@ def scan_of_copy(copy: str, desk: Desk, numbers: frozenset[str] = frozenset()) -
     types = _types(desk.folder / copy, desk)
     scan = _scan(copy, types, {name: name for name in types})
     return replace(scan, numbers=scan.numbers | numbers)
+
+
+def with_plain_columns(scan: Scan, desk: Desk) -> Scan:
+    """One pass over the files spares every later one the tidying of columns that need none."""
+    paths = tuple(os.path.join(exact_pattern(desk.folder), path) for path in scan.paths)
+    [(*found, _)] = desk.query("load/is_plain", scan=replace(scan, paths=paths))
+    return replace(scan, plain=frozenset(compress(scan.names, found)))
 
 
 def _types(path: Path, desk: Desk) -> dict[str, str]:

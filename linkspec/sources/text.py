@@ -6,10 +6,10 @@ import codecs
 import io
 import re
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import cached_property
 from importlib import import_module
-from itertools import islice
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
@@ -29,7 +29,10 @@ CHUNK = 1 << 20
 _PACKERS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
 PACKED = (*_PACKERS, ".zst", ".zip")
 _DUCKDB_UNPACKS = {".gz": "gzip", ".zst": "zstd"}
-_SAMPLE_LINES = 2000
+# Lists of names are too unlike prose for chardet to tell one 8-bit encoding from another: given the choice,
+# it takes most Western ones for Central European. So any other has to be declared.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_NAME_THE_ENCODING = 'save it as UTF-8, or name its encoding on the source\'s line, as in encoding "cp1250"'
 _BLANK_LINE = re.compile(r"\n[ \t\xa0\x1a]+(?=\n|\Z)")
 
 
@@ -67,68 +70,59 @@ def _only_member(archive: zipfile.ZipFile, path: Path) -> str:
     return names[0]
 
 
-def _is_utf8(data: bytes) -> bool:
-    """`data` may stop in the middle of a character."""
-    try:
-        codecs.getincrementaldecoder("utf-8")().decode(data)
-    except UnicodeDecodeError:
-        return False
-    return b"\0" not in data
+def _chunks(path: Path) -> Iterator[bytes]:
+    with open_bytes(path) as file:
+        while chunk := file.read(CHUNK) + file.readline(CHUNK):
+            yield chunk
 
 
-def _encoding_of(path: Path, head: bytes) -> str:
+def _encoding_of(chunks: Iterable[bytes], label: str) -> str:
+    """chardet's verdict on the first stretch that is more than ASCII, however far down that lies."""
+    sample = next((chunk for chunk in chunks if not chunk.isascii() or b"\0" in chunk), None)
+    if sample is None:
+        return "utf-8"
     import chardet
 
-    if b"\0" not in head:
-        # Among mostly plain lines, the few with accents are all the evidence that there is.
-        with open_bytes(path) as file:
-            lines = list(islice((line for line in file if not line.isascii()), _SAMPLE_LINES))
-        if 2 * sum(map(_is_utf8, lines)) >= len(lines):
-            return "utf-8"  # and any line that is not is reported, instead of garbling the rest
-        head = b"".join(lines)
-    encoding = chardet.detect(head, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True)
-    if not encoding["encoding"]:
-        raise InputError(f"{path.name} is not a text file", "save it as CSV, or give it its usual extension")
-    return codecs.lookup(encoding["encoding"]).name
+    found = chardet.detect(
+        sample, max_bytes=len(sample), include_encodings=_ENCODINGS, no_match_encoding=None
+    )
+    if not found["encoding"]:
+        raise InputError(f"{label} is not text in UTF-8, UTF-16 or Windows-1252", _NAME_THE_ENCODING)
+    return codecs.lookup(found["encoding"]).name
 
 
 class TextPart(Part):
     """Read in place where DuckDB can; else through plain UTF-8, into a Parquet copy."""
 
-    encoding: str
-
     def __init__(self, path: Path, label: str, encoding: str | None) -> None:
         self.path, self.label = path, label
-        self._declared = encoding is not None
+        self._declared = encoding and _known(encoding)
         with open_bytes(path) as file:
-            self._head = file.read(HEAD_BYTES)
-        self.encoding = _known(encoding) if encoding else "utf-8"
-        if not encoding and not _is_utf8(self._head):
-            self.encoding = _encoding_of(path, self._head)
+            self._head = file.read(HEAD_BYTES) + file.readline(CHUNK)
         suffix = path.suffix.lower()
-        self.in_place = (
-            self.encoding in ("utf-8", "utf-8-sig")
-            and (suffix in _DUCKDB_UNPACKS or suffix not in PACKED)
-            and "\\" not in path.as_posix()  # DuckDB's patterns cannot spell it
-        )
+        # DuckDB's patterns cannot spell a backslash.
+        self._copied = (suffix in PACKED and suffix not in _DUCKDB_UNPACKS) or "\\" in path.as_posix()
         self._plain: Path | None = None
 
+    @cached_property
+    def encoding(self) -> str:
+        return self._declared or _encoding_of(_chunks(self.path), self.label)
+
+    @property
+    def in_place(self) -> bool:
+        return not self._copied and self.encoding in ("utf-8", "utf-8-sig")
+
     def head(self) -> str:
-        """The first whole lines."""
-        text = self._head.decode(self.encoding, "replace").lstrip("\ufeff")
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
+        """The first lines. No more of the file is read."""
+        encoding = self._declared or _encoding_of([self._head], self.label)
+        text = self._head.decode(encoding, "replace").lstrip("\ufeff")
         if "\0" in text[:1000]:
-            raise InputError(
-                f"{self.label} is not text in the encoding {self.encoding}",
-                'save it as CSV, or correct `encoding "…"` on the source\'s line',
-            )
-        return text if len(self._head) < HEAD_BYTES else text.rpartition("\n")[0] or text
+            raise InputError(f"{self.label} is not text in the encoding {encoding}", _NAME_THE_ENCODING)
+        return text.replace("\r\n", "\n").replace("\r", "\n")
 
     def give_up_in_place(self) -> None:
-        """DuckDB refused the file: it may be another encoding further down, or have mixed line ends."""
-        self.in_place, self._plain = False, None
-        if not self._declared and self.encoding == "utf-8":
-            self.encoding = _encoding_of(self.path, self._head)
+        """DuckDB refuses some files that a plain copy mends, such as those with mixed line ends."""
+        self._copied = True
 
     def readable(self, desk: Desk) -> tuple[str, str]:
         """A pattern for the file, or for its plain UTF-8 twin, and the compression of that."""
@@ -176,10 +170,8 @@ class TextPart(Part):
         except UnicodeError:
             with io.TextIOWrapper(open_bytes(self.path), self.encoding, "replace") as file:
                 line = next((number for number, text in enumerate(file, 1) if "\ufffd" in text), 1)
-            raise InputError(
-                f"line {line} of {self.label} is not {self.encoding} text",
-                'save the whole file as UTF-8, or name its encoding on the source\'s line: encoding "cp1252"',
-            ) from None
+            problem = f"line {line} of {self.label} is not {self.encoding} text"
+            raise InputError(problem, _NAME_THE_ENCODING) from None
 
 
 def _known(encoding: str) -> str:

@@ -103,9 +103,10 @@ def test_what_first_appears_far_down_is_still_read_right(load):
     assert (last.facts["rows"], last.facts["encoding"]) == (30_001, "cp1252")
 
 
-def test_a_few_accents_among_many_plain_rows_settle_the_encoding(load):
-    text = f"id,name,town\n{FILLER}y,Ольга Смирнова,Москва\nz,Иван Петров,Самара\n"
-    assert load(text.encode("cp1251")).rows[-1] == ["Иван Петров", "Самара"]
+def test_western_names_are_not_taken_for_another_alphabet(load):
+    names = ["José Muñoz", "Zoë", "François", "Søren", "João", "O’Brien", "Hélène", "Niccolò", "Åsa"] * 10
+    text = "name\n" + "\n".join(names)
+    assert load(text.encode("cp1252"), columns=["name"], options="").column() == names
 
 
 def test_a_declared_encoding_is_obeyed(load):
@@ -153,7 +154,10 @@ REFUSED = {
     "no header": ("1,Ann,Hull\n2,Bo,York\n", "no column"),
     "empty": ("", "is empty"),
     "binary": (bytes(range(256)) * 9, "not (a )?text"),
-    "two encodings": (CLEAN.encode() + "9,Zoë,Ely\n".encode("cp1252"), "line 5 of people.csv is not utf-8"),
+    "two encodings": (
+        (CLEAN + FILLER * 2).encode() + "9,Zoë,Ely\n".encode("cp1252"),
+        "line 60005 of people.csv is not utf-8",
+    ),
 }
 
 
