@@ -39,7 +39,8 @@ def summarise(
     links, review = count(decisions == Decision.LINK), count(decisions == Decision.REVIEW)
     compared = int(evidence.candidates.pairs.sum())
     estimates = estimate(fitted.ledger, fitted.fit.doubt, evidence.pairs, rule)
-    accepted = np.isin(candidates.status, [Status.ACCEPTED, Status.DISPUTED])
+    # Labelled matches can be disputed too.
+    accepted = np.isin(candidates.status, [Status.ACCEPTED, Status.DISPUTED]) & bool(spec.accepts)
     return {
         "job": {
             "kind": "link" if spec.link else "dedupe",
@@ -59,7 +60,7 @@ def summarise(
         "accepted": {
             "pairs": count(accepted),
             "doubted": count(accepted & (candidates.log_odds < 0)),
-            "disputed": count(candidates.status == Status.DISPUTED),
+            "disputed": count(accepted & (candidates.status == Status.DISPUTED)),
         },
         "clusters": {
             "count": sum(clusters.sizes.values()),
