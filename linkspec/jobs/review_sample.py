@@ -15,7 +15,6 @@ from linkspec.jobs.review_sources import Reopened
 from linkspec.linkage.arrays import Floats, Ints, probability
 from linkspec.linkage.evidence import Status
 from linkspec.linkage.label_estimates import STRATA, Stratum, allocate, draw, stratify
-from linkspec.linkage.rule import Decision
 from linkspec.linkage.standings import LABEL_BITS
 
 
@@ -51,29 +50,28 @@ def sample_pairs(run: Reopened, size: int) -> dict[Names, Drawn]:
 
 
 def _population(run: Reopened) -> tuple[Ints, Floats, Floats, Ints]:
-    """Each pair as one number, in order; its own odds; its odds as decided; and its decision."""
+    """Each pair as one number; its own odds; its odds as decided; and its decision."""
     engine, model = run.workspace.engine, run.saved.fit.model
     evidence = count_patterns(engine, run.design, prepare_records(run.workspace), training=False)
-    table = engine.read("pairs")
+    table = engine.read("pairs", "l", "r")
     pairs = _joined(table["l"], table["r"])
     own = model.log_odds(model.index(evidence.candidates.codes))[table["pattern"]]
+    odds, status = own, np.full(len(pairs), Status.OPEN, np.int8)
     if run.rivals:
         stored = run.stored_pairs()
         kept = _joined(stored["l"], stored["r"])
-        outside = np.setdiff1d(kept[stored["status"] > Status.OUTRANKED], pairs)  # labelled, in no block
-        pairs, own = np.append(pairs, outside), np.append(own, np.zeros(len(outside)))
-    order = np.argsort(pairs)
-    pairs, own = pairs[order], own[order]
-    odds, status = own.copy(), np.full(len(pairs), Status.OPEN, np.int8)
-    if run.rivals:
-        rows = np.minimum(np.searchsorted(pairs, kept), len(pairs) - 1)
-        status[rows] = stored["status"]
-        odds[rows] = np.clip(own[rows] + stored["shift"], -LABEL_BITS, LABEL_BITS)
-    decisions = run.saved.rule.decide(odds, status)
-    counted = {decision.name.lower(): int((decisions == decision).sum()) for decision in Decision}
-    if counted != run.finished.summary["decisions"]:
+        place = np.searchsorted(pairs, kept)
+        outside = np.append(pairs, -1)[place] != kept  # labelled, and in no block
+        place[outside] = len(pairs) + np.arange(outside.sum())
+        pairs = np.append(pairs, kept[outside])
+        own, status = (np.pad(column, (0, outside.sum())) for column in (own, status))
+        odds = own.copy()
+        odds[place] += stored["shift"]
+        status[place] = stored["status"]
+        odds[place[outside]] = np.sign(stored["shift"][outside]) * LABEL_BITS
+    if len(pairs) != run.finished.summary["pairs"]["candidates"]:
         raise InputError(f"the pairs of {run.finished.folder} cannot be found again as they were", RUN_AGAIN)
-    return pairs, own, odds, decisions
+    return pairs, own, odds, run.saved.rule.decide(odds, status)
 
 
 def _joined(left: Ints, right: Ints) -> Ints:

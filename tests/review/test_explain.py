@@ -13,13 +13,14 @@ from tests.review.projects import (
     BOUNDS,
     ODD_NAME,
     PAIR,
+    TINY_B,
     TWO,
     command,
     pairs_of,
     people,
     read,
+    sheet_rows,
     tiny,
-    truth_of,
     write,
 )
 
@@ -59,6 +60,13 @@ def assert_as_run(result, each=1):
     assert checked
 
 
+def assert_strata_as_run(result):
+    rows = sheet_rows(linkspec.review(result.out, sample=20, workbook=True).path)
+    sizes = {row["stratum"]: int(row["stratum_size"]) for row in rows}
+    for decision, table in (("link", result.links), ("review", result.review)):
+        assert sum(size for name, size in sizes.items() if name.startswith(decision)) == len(table)
+
+
 @pytest.fixture(scope="module")
 def linked(tmp_path_factory):
     folder = tmp_path_factory.mktemp("linked")
@@ -71,8 +79,7 @@ def test_explain_and_the_sample_agree_with_the_run(tmp_path, kind):
     spec = people(tmp_path, share=5, **KINDS[kind])
     result = linkspec.run(spec, out=tmp_path / "out", format=format, report=False)
     assert_as_run(result)
-    # This fails unless every pair can be found and decided again.
-    assert linkspec.review(result.out, sample=30).pairs == 30
+    assert_strata_as_run(result)
 
 
 def test_a_model_reused_on_other_files(tmp_path, linked):
@@ -101,20 +108,19 @@ def test_rivals_are_the_other_pairs_at_either_end(linked):
 
 def test_a_pair_outside_the_blocks_has_the_weight_that_a_run_would_give_it(tmp_path, linked):
     folder = linked.out.parent
-    is_match, right = truth_of(folder), read(folder / "b.csv")
+    right = read(folder / "b.csv")
+    # Namesakes, so that the weight depends on how common the name is.
     a, b = next(
         (a, b)
         for a in read(folder / "a.csv")
         for b in right
-        if is_match(("a", a["id"], "b", b["id"]))
-        and a["surname"][:1] != b["surname"][:1]
-        and a["birth_date"] != b["birth_date"]
-        and a["postcode"][:3] != b["postcode"][:3]
+        if a["given_name"] == b["given_name"]
+        and all(a[key][:2] != b[key][:2] for key in ("surname", "birth_date", "postcode"))
     )
     said = linkspec.explain(linked.out, a["id"], b["id"])
     assert (said.compared, said.decision) == (False, "non_link")
     assert [block["holds"] for block in said.facts["blocks"]] == [False] * 3
-    assert "never compared" in str(said)
+    assert "never compared" in str(said) and "surname differs" in str(said)
 
     # A label has the pair compared.
     labels = write(tmp_path / "labels.csv", [("a", a["id"], "b", b["id"], "match")], (*PAIR, "label"))
@@ -123,7 +129,7 @@ def test_a_pair_outside_the_blocks_has_the_weight_that_a_run_would_give_it(tmp_p
     row = pairs_of(forced.links)["a", a["id"], "b", b["id"]]
     assert said.weight == pytest.approx(row["weight"], abs=1e-6)
     assert "It is labelled a match" in str(linkspec.explain(forced.out, a["id"], b["id"]))
-    assert linkspec.review(forced.out, sample=20).pairs == 20
+    assert_strata_as_run(forced)
 
 
 def test_dates_are_read_as_the_whole_column_settled(tmp_path):
@@ -222,7 +228,7 @@ def test_a_project_in_another_folder(tmp_path, monkeypatch):
 def test_sources_given_as_frames_or_in_place_of_the_specs_own(tmp_path, monkeypatch):
     spec = tiny(tmp_path / "job")
     monkeypatch.chdir(tmp_path)
-    write(tmp_path / "b.csv", [("x", "Ada", "York")], ("id", "name", "town"))
+    write(tmp_path / "b.csv", [("x", "Ada", "York"), *TINY_B[1:]], ("id", "name", "town"))
     frame = pyarrow.csv.read_csv(tmp_path / "job" / "a.csv")
     out = linkspec.run(spec, sources={"a": frame, "b": "b.csv"}, out=tmp_path / "out", report=False).out
     monkeypatch.chdir(tmp_path / "job")

@@ -104,7 +104,11 @@ def test_a_non_match_inside_a_chain_of_matches(tmp_path):
     )
 
 
-SAVED = "left_source,left_id,right_source,right_id,label\na,'=1+1,b,'-5x,match\na,7,b,04,match\na,1,b,1,non-match\n"
+SAVED = """left_source,left_id,right_source,right_id,label
+a,'=1+1,b,'-5x,match
+a,7,b,04,match
+a,1,b,1,non-match
+"""
 SPELLINGS = {
     "as saved": SAVED.encode(),
     "Excel in Europe": SAVED.replace(",", ";").replace("\n", "\r\n").replace(";04", ";4").encode("utf-8-sig"),

@@ -125,6 +125,7 @@ def test_a_sample_goes_round_with_its_design(browser, path, tmp_path):
 
 def test_ten_thousand_pairs_are_drawn_one_at_a_time(browser, tmp_path):
     spec = tiny(tmp_path, "link a, b")
+    spec.write_text(spec.read_text().replace("mu <= 0.001", "mu <= 1e-9").replace("0.011", "1e-9"))
     for name in "ab":
         write(
             tmp_path / f"{name}.csv",

@@ -81,7 +81,7 @@ def test_a_stratum_left_blank_gives_no_estimate_that_needs_it(linked, sample, tm
     rows = [row | {"label": ""} if row["stratum"].startswith("non_link") else row for row in sample]
     facts, shown = measured(linked, write(tmp_path / "labels.csv", rows))
     assert facts["measures"]["precision"]["estimate"] and facts["measures"]["recall"]["estimate"] is None
-    assert "No pair has been decided in: non_link" in shown
+    assert "No pair has been decided in: non_link" in " ".join(shown.split())
 
 
 def test_estimates_are_unbiased_and_intervals_cover_though_the_model_is_wrong():
