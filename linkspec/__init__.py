@@ -2,7 +2,7 @@
 
 from linkspec.api.running import Result, check, compile, run
 from linkspec.api.planning import Plan, plan
-from linkspec.api.starting import *  # noqa: F403
+from linkspec.api.starting import init
 from linkspec.api.auditing import Difference, diff
 from linkspec.api.reviewing import Explanation, Review, explain, review
 from linkspec.errors import InputError, LimitError, LinkspecError, OutputError
@@ -22,6 +22,7 @@ __all__ = [
     "compile",
     "diff",
     "explain",
+    "init",
     "plan",
     "review",
     "run",

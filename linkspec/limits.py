@@ -20,6 +20,7 @@ MAX_TABLE_CELLS = 1_000_000  # of a `table`, and of a field's table given its pa
 MAX_RULE_CELLS = 10_000_000  # combinations of values on which one `impossible` condition is judged
 MAX_PROGRAM_SIZE = 20_000_000  # unknowns, over all the linear programs that bound one table
 MAX_FUSED_VALUES = 10_000_000_000  # rows times draws times fields
+MAX_INIT_COLUMNS = 1_000  # of a file given to `init`
 MAX_REVIEW_PAIRS = 50_000  # in one page or workbook
 
 # Candidate pairs: this many, or this many per record, whichever is more. `pairs <=` can raise it.

@@ -59,6 +59,7 @@ def main() -> None:
             stream.reconfigure(errors="replace")
 
 
+main.add_command(starting.init)
 main.add_command(running.run)
 main.add_command(running.check)
 main.add_command(planning.plan)
@@ -68,6 +69,4 @@ main.add_command(reviewing.review)
 main.add_command(auditing.diff)
 main.add_command(authoring.fmt)
 main.add_command(authoring.example)
-for module in (starting,):
-    for command in module.COMMANDS:
-        main.add_command(command)
+main.add_command(starting.completion)

@@ -11,7 +11,7 @@ from linkspec.cli import options
 
 
 @click.command()
-@click.argument("specs", nargs=-1, required=True, type=options.FILE)
+@click.argument("specs", nargs=-1, required=True, type=options.FILE, shell_complete=options.complete_spec)
 @click.option("--check", is_flag=True, help="Change nothing; exit 1 if a spec would change.")
 def fmt(specs: tuple[Path, ...], check: bool) -> None:
     """Lay out each spec in the standard way, keeping its comments."""

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -20,7 +25,18 @@ def _stand_ins(ctx: click.Context, param: click.Parameter, values: tuple[str, ..
     return {name: path for name, _, path in pairs}
 
 
-spec = click.argument("spec", type=FILE)
+def complete_spec(ctx: click.Context, param: click.Parameter, typed: str) -> list[CompletionItem]:
+    """The .lk files that start as typed. Folders are left to the shell, which can step into them."""
+    from glob import escape, glob
+
+    from click.shell_completion import CompletionItem
+
+    whole = os.path.expanduser(typed)
+    specs = sorted(typed + path[len(whole) :] for path in glob(f"{escape(whole)}*") if path.endswith(".lk"))
+    return [CompletionItem(typed, type="dir"), *map(CompletionItem, specs)]
+
+
+spec = click.argument("spec", type=FILE, shell_complete=complete_spec)
 sources = click.option(
     "--source",
     "sources",

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any, Self
 from linkspec.engines.resources import Resources
 from linkspec.errors import InputError
 from linkspec.language.loader import load_spec, read_spec_text
+from linkspec.language.sources import ColumnsOf
 from linkspec.language.spec import Location, Spec
 from linkspec.output.folder import OutputFolder
 from linkspec.output.manifest import LOG
@@ -46,7 +47,8 @@ def check_spec(
 class Workspace:
     """A context manager. Nothing reaches `out` until `publish`, and nothing else outlives the block.
 
-    A `Path` names a spec, and a `str` is its text. `sources` gives a path or data frame to read in place
+    A `Path` names a spec, a `str` is its text, and a function builds one from the headers.
+    `sources` gives a path or data frame to read in place
     of a source's own. `keep` names other inputs, which SQL may read and no run may overwrite. With
     `collect`, each table that is exported is also kept in `tables`. With `spark`, the job runs there.
     """
@@ -55,7 +57,7 @@ class Workspace:
 
     def __init__(
         self,
-        spec_path_or_text: Path | str,
+        spec_path_or_text: Path | str | Callable[[ColumnsOf], Spec],
         *,
         sources: Mapping[str, Any] = _NONE,
         out: Path | None,
@@ -91,7 +93,7 @@ class Workspace:
             self._cleanup.callback(self._desk.clear)
             self.spec = self._read_spec()
             if self.out is not None:
-                spec_file = [] if isinstance(self._given, str) else [self._given]
+                spec_file = [self._given] if isinstance(self._given, Path) else []
                 self._output = OutputFolder(Path(self.out), [*spec_file, *self._readable()])
                 self._cleanup.callback(self._output.close)
                 self.claim(LOG)
@@ -233,7 +235,7 @@ class Workspace:
         return open_source(location, folder, stand_in, self._desk)
 
     def _read_spec(self) -> Spec:
-        if isinstance(self._given, str):
+        if not isinstance(self._given, Path):
             text, name, folder = self._given, "<spec>", Path.cwd()
         else:
             text, name, folder = read_spec_text(self._given), self._given.name, self._given.absolute().parent
@@ -245,7 +247,7 @@ class Workspace:
                 self._versions |= {path: _version(path) for path in self._sources[location.name].files}
             return self._sources[location.name].columns
 
-        spec = load_spec(text, name, folder, columns_of)
+        spec = text(columns_of) if callable(text) else load_spec(text, name, folder, columns_of)
         for source in spec.sources.values():
             columns_of(source.location)
         if unknown := [name for name in self._stand_ins if name not in spec.sources]:
