@@ -145,7 +145,10 @@ class Sample:
         if len(self.weight) <= most:
             return self
         cells, weight = systematic(self.weight, most)
-        return replace(self.take(cells).reweighted(weight / self.weight[cells]), scatter=self.scatter)
+        kept = self.take(cells).reweighted(weight / self.weight[cells])
+        # They are worth no more than `most` rows, however many they stand for.
+        squares = np.maximum(kept.squares, weight * weight.sum() / most)
+        return replace(kept, squares=squares, scatter=self.scatter)
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ def checked_input(workspace: Workspace, steps: FusionSteps, name: str, findings:
             raise InputError(message, "fill it in, or leave those rows out with `where`")
     missing, unreadable = {}, {}
     for field in steps.fields_of(name):
-        present, bad = facts[f"present_{field.number}"], int(facts[f"unreadable_{field.number}"])
+        present, bad = facts[f"present_{field.number}"], int(facts.get(f"unreadable_{field.number}") or 0)
         where = f"{steps.spec.name}:{field.line}: `{field.name}`"
         if bad > present:
             raise InputError(
