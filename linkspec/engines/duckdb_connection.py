@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import glob
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
+from typing import TypeVar
 
 import duckdb
 
@@ -14,6 +15,9 @@ from linkspec.compiler.steps import dialect
 from linkspec.engines.resources import Resources
 from linkspec.errors import LimitError
 from linkspec.output.scratch import disk_full
+
+T = TypeVar("T")
+_GLANCE_SECONDS = 0.1
 
 
 def exact_pattern(path: Path) -> str:
@@ -52,16 +56,18 @@ def _spellings(paths: Iterable[Path]) -> list[str]:
     return sorted({text for path in paths for text in (str(path), exact_pattern(path))})
 
 
-@contextmanager
-def interruptible() -> Iterator[None]:
-    """DuckDB wraps what a signal handler raises during a query. Let Ctrl-C through as itself."""
-    try:
-        yield
-    except (RuntimeError, duckdb.InterruptException) as error:
-        if isinstance(error, duckdb.InterruptException) or "Query interrupted" in str(error):
-            cause = error.__cause__
-            raise (cause if isinstance(cause, SystemExit) else KeyboardInterrupt()) from None
-        raise
+def interruptibly(connection: duckdb.DuckDBPyConnection, work: Callable[[], T]) -> T:
+    """DuckDB can be deaf to Ctrl-C for as long as a query runs, so `work` has a thread of its own."""
+    with ThreadPoolExecutor(1) as pool:
+        job = pool.submit(work)
+        try:
+            while not job.done():
+                wait([job], _GLANCE_SECONDS)
+        finally:
+            while not job.done():
+                connection.interrupt()
+                wait([job], _GLANCE_SECONDS)
+    return job.result()
 
 
 def first_line(error: BaseException) -> str:

@@ -19,7 +19,7 @@ from linkspec.engines.duckdb_connection import (
     connect,
     exact_pattern,
     first_line,
-    interruptible,
+    interruptibly,
     raise_if_exhausted,
 )
 from linkspec.engines.resources import Resources
@@ -69,7 +69,7 @@ class DuckDBEngine(Engine):
 
     def execute(self, sql: str) -> None:
         with self._explained(self._doing(sql)):
-            self._connection.execute(self._anchored(sql))
+            interruptibly(self._connection, lambda: self._connection.execute(self._anchored(sql)))
 
     def run_together(self, steps: Sequence[Step]) -> None:
         if len(steps) < 2 or self._threads == 1:
@@ -96,11 +96,13 @@ class DuckDBEngine(Engine):
 
     def fetch(self, query: str) -> Columns:
         with self._explained(self._doing(query)):
-            return dict(self._connection.execute(self._anchored(query)).fetchnumpy())  # type: ignore[arg-type]
+            sql, connection = self._anchored(query), self._connection
+            return dict(interruptibly(connection, lambda: connection.execute(sql).fetchnumpy()))  # type: ignore[arg-type]
 
     def arrow(self, table: str, *order: str) -> pyarrow.Table:
         with self._explained(f"read {table}"):
-            return self._connection.sql(self._select(table, order)).to_arrow_table()
+            relation = self._connection.sql(self._select(table, order))
+            return interruptibly(self._connection, relation.to_arrow_table)
 
     def store(self, path: str, columns: Mapping[str, NDArray[Any]]) -> None:
         arrays: Columns = {}
@@ -158,9 +160,10 @@ class DuckDBEngine(Engine):
         target = self.folder / path
         target.parent.mkdir(parents=True, exist_ok=True)
         source = self.dialect.identifier(table)
-        self._connection.execute(
-            self.dialect.render("engine/copy", table=source, columns=columns, path=str(target), format=format)
+        sql = self.dialect.render(
+            "engine/copy", table=source, columns=columns, path=str(target), format=format
         )
+        interruptibly(self._connection, lambda: self._connection.execute(sql))
 
     def _anchored(self, sql: str) -> str:
         """DuckDB starts a relative path at the process's working directory, which is not ours to change."""
@@ -177,8 +180,7 @@ class DuckDBEngine(Engine):
     @contextmanager
     def _explained(self, doing: str) -> Iterator[None]:
         try:
-            with interruptible():
-                yield
+            yield
         except duckdb.Error as error:
             raise_if_exhausted(error, doing)
             raise EngineError(f"DuckDB could not {doing}: {first_line(error)}", str(error)) from error

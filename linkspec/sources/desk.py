@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from functools import cached_property
 from itertools import count
 from pathlib import Path
@@ -12,7 +12,7 @@ from typing import Any
 import duckdb
 
 from linkspec.compiler.steps import dialect
-from linkspec.engines.duckdb_connection import connect, interruptible, raise_if_exhausted
+from linkspec.engines.duckdb_connection import connect, interruptibly, raise_if_exhausted
 from linkspec.engines.resources import Resources
 from linkspec.output.scratch import Scratch
 
@@ -53,8 +53,12 @@ class Desk:
     def query(
         self, template: str, on: duckdb.DuckDBPyConnection | None = None, /, **values: Any
     ) -> list[tuple[Any, ...]]:
-        with _reading():
-            return (on or self._connection).execute(self.dialect.render(template, **values)).fetchall()
+        connection, sql = on or self._connection, self.dialect.render(template, **values)
+        try:
+            return interruptibly(connection, lambda: connection.execute(sql).fetchall())
+        except duckdb.Error as error:
+            raise_if_exhausted(error, "read a source")
+            raise
 
     def copy(
         self,
@@ -71,13 +75,3 @@ class Desk:
         self._cleanup.close()
         for name in ("_connection", "_scratch"):
             vars(self).pop(name, None)
-
-
-@contextmanager
-def _reading() -> Iterator[None]:
-    try:
-        with interruptible():
-            yield
-    except duckdb.Error as error:
-        raise_if_exhausted(error, "read a source")
-        raise

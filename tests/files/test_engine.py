@@ -14,7 +14,7 @@ from linkspec.engines.duckdb_engine import DuckDBEngine
 from linkspec.errors import LimitError, LinkspecError
 from linkspec.output.csv_text import never_a_formula, read_own_csv, write_own_csv
 
-ENDLESS = "SELECT sum(hash(i)) FROM range(1000000000000) r(i);"
+ENDLESS = "SELECT sum(hash(i)) FROM range(20000000000) r(i);"
 
 
 @pytest.fixture
