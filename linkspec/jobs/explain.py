@@ -48,11 +48,11 @@ class _Members:
 
     def having(self, column: str, values: Collection[Any]) -> list[_Member]:
         plain = as_written if self._csv else str
-        if self._csv and column == "id":
-            values = list(map(never_a_formula, values))
+        if self._csv and column != "rec":
+            values = [never_a_formula(str(value)) for value in values]
         query = self._engine.dialect.render("review/find_members", column=column, values=sorted(values))
         return [
-            _Member(row["rec"], self._sources.index(plain(row["source"])), plain(row["id"]), row["cluster"])
+            _Member(row["rec"], self._sources.index(plain(row["source"])), plain(row["id"]), int(row["cluster"]))
             for row in as_rows(self._engine.fetch(query))
         ]
 
