@@ -70,7 +70,9 @@ def broken_rules(study: Study, findings: Findings) -> list[dict[str, Any]]:
         which = f"Rule {number} of `impossible`, on {', '.join(f'`{name}`' for name in names)},"
         if rule.allowed.all():
             # The files may well lack a range of numbers. A label that they lack is more likely mistyped.
-            said = findings.notes if any(study.variables[v].is_number for v in rule.fields) else findings.doubts
+            said = (
+                findings.notes if any(study.variables[v].is_number for v in rule.fields) else findings.doubts
+            )
             said.append(f"{which} rules out no combination of the files' values: check its labels.")
         rows = {}
         for file in (*study.files, *filter(None, [study.auxiliary])):

@@ -166,7 +166,10 @@ class Imputer:
                 chances = self._permitted(part, v, node.given(part.codes, len(part)))
                 records.codes[v][rows] = _pick(chances, uniform(part.keys, v))
             else:
-                records.values[v][rows] = values = self._donated(part, v, node, widen)
+                values = self._donated(part, v, node, widen)
+                if ruled and widen == 2 ** (ATTEMPTS - 1):
+                    values = self._nearest_permitted(part, v, values)
+                records.values[v][rows] = values
                 records.codes[v][rows] = self.network.variables[v].classes(values)
 
     def _permitted(self, records: Records, v: int, chances: Floats) -> Floats:
@@ -179,6 +182,15 @@ class Imputer:
                     np.moveaxis(rule.allowed, rule.fields.index(v), -1)[others] | undecided[..., None]
                 )
         return chances if allowed.all() else (chances + _NEVER) * (allowed + _NEVER**2)
+
+    def _nearest_permitted(self, records: Records, v: int, values: Floats) -> Floats:
+        """The last resort, where few donors satisfy a rule: the nearest class that has one who does."""
+        variable, offered = self.network.variables[v], np.sort(self.donors[v].values)
+        classes, first = np.unique(variable.classes(offered), return_index=True)
+        permitted = self._permitted(records, v, np.ones((len(values), variable.size))) > 0.5
+        gaps = np.where(permitted[:, classes], abs(offered[first] - values[:, None]), np.inf)
+        kept = permitted[np.arange(len(values)), variable.classes(values)]
+        return np.where(kept, values, offered[first][gaps.argmin(axis=1)])
 
     def _donated(self, records: Records, v: int, node: Regression, widen: int) -> Floats:
         donors = self.donors[v]
