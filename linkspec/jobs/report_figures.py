@@ -51,12 +51,14 @@ def linkage_figures(
 
 
 def histogram(candidates: Ledger, rule: Rule) -> dict[str, Any]:
-    """Candidate pairs by odds and decision. The link cut is the edge of a bar."""
+    """Candidate pairs by odds and decision. Each cut is the edge of a bar, unless they are very close."""
     if not len(candidates.log_odds):
         return {"edges": [], "pairs": {}}
     odds = candidates.log_odds
     width = max(math.ceil(2 * float(np.ptp(odds)) / _BARS) / 2, 0.5)
-    origin = rule.link if math.isfinite(rule.link) else 0.0
+    if width / 2 < (between := rule.link - rule.reject) < math.inf:
+        width = between / round(between / width)
+    origin = next(cut for cut in (rule.link, rule.reject, 0.0) if math.isfinite(cut))
     bars = np.floor((odds - origin) / width).astype(int)
     first, count = bars.min(), int(np.ptp(bars)) + 1
     decisions, pairs = rule.decide(odds, candidates.status), candidates.matches + candidates.others

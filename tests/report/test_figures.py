@@ -1,13 +1,18 @@
 """The report's numbers, against the run's own files."""
 
 import json
+import math
 import os
 import subprocess
 import sys
 from collections import Counter
 
+import numpy as np
 import pytest
 
+from linkspec.jobs.report_figures import histogram
+from linkspec.linkage.ledger import TOLERANCE, Ledger
+from linkspec.linkage.rule import Rule
 from linkspec.report.page.charts import linear
 from linkspec.report.page.parts import percent, wilson
 from tests.report.runs import BLOCKS, FIELDS, Page, people, read, run
@@ -120,3 +125,15 @@ def test_an_axis_has_a_few_distinct_ticks_within_it(low, high):
     axis = linear("", low, high)
     labels = {axis.format_tick(tick, 0, 0) for tick in axis.ticks() if axis.contains(tick)}
     assert 3 <= len(labels) == len(axis.ticks()) <= 10
+
+
+@pytest.mark.parametrize(
+    ("link", "reject"), [(3.3, -4.1), (0.0, 0.0), (math.inf, -2.7), (-math.inf, -math.inf)]
+)
+def test_each_bar_of_the_histogram_holds_its_pairs_and_one_decision(link, reject):
+    odds = np.random.default_rng(1).integers(-2000, 2000, 5000) / 64
+    found = histogram(Ledger.of_pairs(odds), Rule(link - TOLERANCE, reject - TOLERANCE, True))
+    bars = np.array(list(found["pairs"].values()))
+    assert bars.sum(axis=0).tolist() == np.histogram(odds, found["edges"])[0].tolist()
+    assert (np.count_nonzero(bars, axis=0) <= 1).all()
+    assert sum(found["pairs"]["link"]) == (odds >= link).sum()

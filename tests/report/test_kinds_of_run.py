@@ -6,7 +6,9 @@ import re
 import pytest
 
 import linkspec
+from linkspec.report.page.parts import percent
 from tests.report.runs import BLOCKS, FIELDS, SPECS, Page, people, read, run, write
+from tests.review.projects import fill_workbook
 
 LINK = "link a, b one-to-one\n" + FIELDS
 FIXED = """
@@ -137,7 +139,7 @@ def test_blocking_under_both_methods(tmp_path, blocks):
     assert "Method 2:" in page.text["blocking"]
     schemes = [*facts["method1"]["schemes"], *facts["method2"]["schemes"]]
     standings = [
-        row[-1] for row in page.rows["blocking"] if row[-1] in ("best", "admissible", "inadmissible")
+        row[-1] for row in page.rows["blocking"] if row[-1] in ("chosen", "admissible", "inadmissible")
     ]
     assert [standing != "inadmissible" for standing in standings] == [s["admissible"] for s in schemes]
     assert blocks or all(line in page.text["blocking"] for line in facts["lines"])
@@ -153,6 +155,20 @@ def test_labels_and_their_conflicts(tmp_path):
     assert page.row("labels", "match")[1] == "1"
     assert page.row("labels", "one pair labelled both ways")[-1] == "2"
     assert second["left_id"] not in page.html
+
+
+def test_a_labelled_sample(tmp_path):
+    first = run(tmp_path, LINK + BLOCKS, report=False)
+    linkspec.review(first.out, sample=120, workbook=True, out=tmp_path / "sample.xlsx")
+    person = {row["id"]: row["person"] for row in people("census") + people("register")}
+    fill_workbook(
+        tmp_path / "sample.xlsx", lambda n: "match" if person[n[1]] == person[n[3]] else "non_match"
+    )
+    result = run(tmp_path, LINK + BLOCKS, labels=tmp_path / "sample.xlsx")
+    page, measures = report(result), result.summary["labels"]["sample"]["measures"]
+    assert "120 of a stratified sample of 120" in page.text["labels"]
+    for name in ("precision", "recall"):
+        assert page.row("labels", name)[2] == " to ".join(map(percent, measures[name]["interval"]))
 
 
 def test_statistical_matching(tmp_path):

@@ -18,8 +18,6 @@ _LONGEST = 48  # letters in a scheme's name; past it, blocks go by their numbers
 
 
 def section(summary: Mapping[str, Any]) -> Section:
-    if "blocking" not in summary:
-        return Section("blocking", "Blocking")
     facts, pairs = summary["blocking"], summary["pairs"]
     lead = (
         f"{_HOW[facts['how']]}. They keep {pairs['candidates']:,} of {plural(pairs['total'], 'pair')}, and "
@@ -53,19 +51,20 @@ def section(summary: Mapping[str, Any]) -> Section:
             rate(s["false_match"]),
         ],
     )
-    omega = f"{100 * facts['omega']['bound']:.10g}%{', by default' * facts['omega']['default']}"
+    omega = f"{100 * facts['omega']['bound']:.10g}%{' by default' * facts['omega']['default']}"
     parts: list[Part] = [
         Text(lead),
         _blocks(facts["blocks"], numbers),
         *_trade_off(facts, pairs["candidates"]),
         Table(
-            ["Blocks", "", "Pairs", "Loss", "At most", ""],
+            ["Blocks", "", "Pairs", "Loss", "95% upper end", ""],
             first,
             left=2,
             title="Method 1: keep the rule, and compare the fewest pairs",
             note=(
                 "Loss is the share of matches that the rule would have linked or reviewed, but the blocks "
-                f"leave out. A scheme is admissible if its loss is at most ω = {omega}."
+                "leave out. A scheme is admissible if the upper end of its loss is within ω, which is "
+                f"{omega}."
             ),
             plain=True,
         ),
@@ -74,10 +73,12 @@ def section(summary: Mapping[str, Any]) -> Section:
             second,
             left=2,
             title="Method 2: set the rule again inside the blocks, and review the fewest pairs",
-            note="A scheme is admissible if some rule keeps both kinds of error within ω1 and ω2.",
+            note="A scheme is admissible if a rule keeps the upper ends of both errors within ω1 and ω2.",
             plain=True,
         ),
     ]
+    if not facts["method1"]["exact"]:
+        parts.append(Text("Not every set of blocks was tried, so a better one may exist."))
     if not second:
         parts.append(Text("Method 2 needs a bound on each kind of error, such as `precision` and `recall`."))
     if facts["how"] == "searched":
@@ -87,8 +88,8 @@ def section(summary: Mapping[str, Any]) -> Section:
 
 def _standing(scheme: Mapping[str, Any], chosen: Sequence[str]) -> Badge:
     if not scheme["admissible"]:
-        return Badge("inadmissible", "bad")
-    return Badge("best", "good") if set(scheme["blocks"]) == set(chosen) else Badge("admissible", "quiet")
+        return Badge("inadmissible", "quiet")
+    return Badge("chosen", "good") if set(scheme["blocks"]) == set(chosen) else Badge("admissible", "good")
 
 
 def _blocks(blocks: Sequence[Mapping[str, Any]], numbers: Mapping[str, str]) -> Table:
@@ -129,4 +130,7 @@ def _trade_off(facts: Mapping[str, Any], compared: int) -> list[Part]:
     chart.cut(compared, "this run")
     title = "What more pairs buy"
     legend = [("blue", "matches lost"), ("pale", "upper end of the 95% interval"), ("red", "ω")]
-    return [Figure(title, chart.svg(title), legend)]
+    note = "A dot is a set of blocks that loses less than any tried with fewer pairs."
+    if facts["how"] == "searched":
+        note += " These are the search's own estimates, made before the final fit."
+    return [Figure(title, chart.svg(title), legend, note)]

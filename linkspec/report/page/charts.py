@@ -64,6 +64,11 @@ def logarithmic(title: str, low: float, high: float, floor: str = "") -> Axis:
     top = max(math.log10(max(high, low)) + 0.15, bottom + 1)
     powers = range(math.ceil(bottom - 1e-9), math.floor(top) + 1)
     labels = {float(power): _power(power) for power in powers[:: 1 + len(powers) // _MOST_TICKS]}
+    if top - bottom < 2.2 and low >= 1:
+        # Powers of ten alone would be too few to read by.
+        between = ((times, power) for power in range(int(bottom), int(top) + 1) for times in (2, 5))
+        places = {math.log10(times) + power: f"{times}{_power(power)[1:]}" for times, power in between}
+        labels |= {at: label for at, label in places.items() if bottom <= at <= top}
     labels |= {bottom: floor} if floor else {}
     return Axis(title, bottom, top, labels, lambda value: math.log10(max(value, low)))
 

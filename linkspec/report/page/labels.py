@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from linkspec.report.label_text import PROBLEM_WORDS, PROBLEMS_FILE, sample_notes
-from linkspec.report.page.parts import Badge, Cell, Part, Section, Table, Text, listed, percent
+from linkspec.report.page.parts import Cell, Part, Section, Table, Text, listed, percent
 from linkspec.report.words import amount, plural
 
 _MEASURES = {"precision": "precision", "recall": "recall inside the blocks"}
@@ -67,7 +67,7 @@ def _sample(sample: Mapping[str, Any]) -> list[Part]:
     )
     parts: list[Part] = [
         Text(" ".join([lead, *sample_notes(sample)]), "quiet" if measures and sample["current"] else "warn"),
-        Table(["Measure", "By the labels", "95% interval", "By the model", ""], rows),
+        Table(["Measure", "By the labels", "95% interval", "By the model"], rows),
     ]
     strata: list[list[Cell]] = [
         [
@@ -85,6 +85,4 @@ def _sample(sample: Mapping[str, Any]) -> list[Part]:
 def _measure(name: str, found: Mapping[str, Any]) -> list[Cell]:
     low, high = found["interval"]
     estimate, model = ("" if found[key] is None else percent(found[key]) for key in ("estimate", "model"))
-    apart = found["model"] is not None and not low <= found["model"] <= high
-    badge = Badge("the model is outside", "warn") if apart else ""
-    return [name, estimate or "too few labels", f"{percent(low)} to {percent(high)}", model, badge]
+    return [name, estimate or "too few labels", f"{percent(low)} to {percent(high)}", model]

@@ -75,7 +75,7 @@ def section(summary: Mapping[str, Any], spec: Spec) -> Section:
     parts: list[Part] = [
         Text(f"In doubt. {fusion.discreet(doubt, fused, spec)}", "bad") for doubt in summary["doubts"]
     ]
-    parts += [Text(_signs(line), "bad") for line in advice(summary)]
+    parts += [Text(_signs(line), "warn" if summary["ok"] else "bad") for line in advice(summary)]
     if "job" in summary:
         parts += [_tiles(summary), _bounds(summary), *_broken_in_truth(summary)]
         if (accepted := summary["accepted"])["pairs"]:
