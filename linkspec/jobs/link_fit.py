@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from linkspec.compiler.design import Design
 from linkspec.jobs.link_records import Records
 from linkspec.jobs.model_file import Saved
@@ -34,6 +32,17 @@ class Fitted:
     def lone_shift(self) -> float:
         """What a pair with no rival has added to its odds."""
         return float(self.graph.scarcity.max())
+
+    @property
+    def lost(self) -> float:
+        """The expected matches outside the blocks."""
+        return float(self.ledger.matches[~self.ledger.inside].sum())
+
+    @property
+    def typical(self) -> float:
+        """The mean probability of a match, where a pair that was not compared has none."""
+        matches, others = self.candidates.matches, self.candidates.others
+        return float((matches**2 / (matches + others)).sum() / max(matches.sum() + self.lost, 1))
 
 
 def fit_model(
@@ -79,6 +88,7 @@ def fit_model(
         lost = model.p * evidence.pairs * (1 - model.match.shares @ region.share(model.match.tables))
         beyond = ~region.contains(patterns)  # candidates that the fit could not tell were inside
         lost = max(lost - evidence.candidates.pairs[beyond] @ probability(log_odds[beyond]), 0.1 * lost)
+        lost = min(lost, max(evidence.most_matches - candidates.matches.sum(), 0))
         outside = everything[~everything.inside]
         ledger = candidates + outside.scaled(lost / max(outside.matches.sum(), 1e-300))
     return Fitted(evidence, result, graph, patterns, log_odds, spread, ledger, candidates)

@@ -16,7 +16,7 @@ from linkspec.linkage.evidence import Cells, Status
 from linkspec.linkage.ledger import Ledger
 from linkspec.linkage.pairing import Pairing
 from linkspec.linkage.rule import HALF, Decision, Rule
-from linkspec.linkage.standings import Pairs, Standings, labelled, scarcity_bits, stand, tally
+from linkspec.linkage.standings import FLOOR, Pairs, Standings, contenders, scarcity_bits, stand, tally
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,11 @@ class GraphShape:
         """Whether a pair's pattern alone decides it."""
         return not (self.pairing.constrained or self.accepts or self.labels)
 
+    @property
+    def weak_status(self) -> Status:
+        """Of a pair that is no contender. Its rivals are not heard, so it cannot be a link if it may have any."""
+        return Status.OUTRANKED if self.pairing.constrained else Status.OPEN
+
 
 class PairGraph(ABC):
     """The view `pairs`, under odds by pattern. The methods are called in this order."""
@@ -42,7 +47,7 @@ class PairGraph(ABC):
 
     @abstractmethod
     def cells(self, log_odds: Floats, patterns: Ints) -> Cells:
-        """The pairs of `patterns`, by place in it and shift, for the fit. Brings `scarcity` up to date."""
+        """The contenders of `patterns`, by place in it and shift, for the fit. Brings `scarcity` up to date."""
 
     @abstractmethod
     def ledger(self, log_odds: Floats, pairs: Floats) -> Ledger:
@@ -61,6 +66,7 @@ class LocalGraph(PairGraph):
     """Holds every candidate pair in memory, in 13 bytes."""
 
     _odds: Floats
+    _contenders: Pairs
     _standings: Standings
     _entities: Clusters | None = None
 
@@ -94,18 +100,20 @@ class LocalGraph(PairGraph):
             scope,
             accepted,
             columns.get("label"),
+            columns["block"],
             len(self._source),
         )
 
     def _stand(self, log_odds: Floats, judge: bool) -> Standings:
-        pairs, pairing, entity = self._pairs, self.shape.pairing, None
+        pairs = self._contenders = contenders(self._pairs, log_odds, self.scarcity)
+        pairing, entity = self.shape.pairing, None
         if pairing.constrained and pairing.within:
             self._entities = self._deduplicate(log_odds)
             entity = self._entities.first
         return stand(pairs, log_odds, pairing, self.scarcity, entity, judge)
 
     def _deduplicate(self, log_odds: Floats) -> Clusters:
-        pairs, pairing = self._pairs, self.shape.pairing
+        pairs, pairing = self._contenders, self.shape.pairing
         pairs = pairs[self._source[pairs.left] == self._source[pairs.right]]
         alone = Pairing(pairing.sources, pairing.within, "many-to-many")
         standings = stand(pairs, log_odds, alone, self.scarcity, None)
@@ -123,7 +131,7 @@ class LocalGraph(PairGraph):
             self.scarcity = scarcity_bits(self.shape.pairing, entities, standings.partnered)
         place = np.full(len(log_odds), -1, np.int32)
         place[patterns] = np.arange(len(patterns))
-        pattern = self._pairs.pattern
+        pattern = self._contenders.pattern
         rows = np.flatnonzero(place[pattern] >= 0)
         return tally(place[pattern[rows]], standings.log_odds[rows] - log_odds[pattern[rows]])
 
@@ -132,27 +140,39 @@ class LocalGraph(PairGraph):
         self._standings = self._stand(log_odds, judge=True)
         if self.shape.plain:
             return Ledger.of_pairs(log_odds, pairs=pairs)
-        return Ledger.of_pairs(self._standings.log_odds, self._standings.status)
+        weak = pairs - np.bincount(self._contenders.pattern, minlength=len(pairs))
+        heard = Ledger.of_pairs(self._standings.log_odds, self._standings.status)
+        return heard + Ledger.of_pairs(log_odds, np.full(len(weak), self.shape.weak_status), weak)
 
     def store_rivals(self, rule: Rule) -> None:
-        pairs, standings = self._pairs, self._standings
-        assert standings.status is not None
+        pairs, odds, status = self._contenders, self._standings.log_odds, self._standings.status
+        assert status is not None
         own = self._odds[pairs.pattern]
-        kept = np.maximum(own, standings.log_odds) >= min(KEPT_ODDS, rule.reject)
-        rows = np.flatnonzero(kept | (standings.status > Status.OUTRANKED))
-        rows = rows[np.argsort(pairs.left[rows].astype(np.int64) << 32 | pairs.right[rows])]
-        columns = {name: self._columns[name][rows] for name in ("l", "r", "block", "pattern")}
-        shift = standings.log_odds[rows] - own[rows]
-        self.engine.store(RIVALS_PATH, columns | {"shift": shift, "status": standings.status[rows]})
+        kept = (np.maximum(own, odds) >= min(KEPT_ODDS, rule.reject)) | (status > Status.OUTRANKED)
+        parts = [_rivals(pairs, odds - own, status, np.flatnonzero(kept))]
+        if rule.reject + self.scarcity.max() < FLOOR:
+            # A cut this low wants pairs that were not heard.
+            pairs, floor = self._pairs, FLOOR - self.scarcity.max()
+            kept = ((self._odds >= rule.reject) & (self._odds < floor))[pairs.pattern] & ~pairs.marked
+            status = np.full(len(pairs), self.shape.weak_status, np.int8)
+            parts.append(_rivals(pairs, np.zeros(len(pairs)), status, np.flatnonzero(kept)))
+        columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        order = np.argsort(columns["l"].astype(np.int64) << 32 | columns["r"])
+        self.engine.store(RIVALS_PATH, {name: column[order] for name, column in columns.items()})
 
     def store_clusters(self, rule: Rule, typical: float) -> ClusterCounts:
         pairing = self.shape.pairing
-        edges = _edges(self._pairs, self._standings, rule)
+        edges = _edges(self._contenders, self._standings, rule)
         across = edges[self._source[edges.left] != self._source[edges.right]] if self._entities else edges
         clusters = cluster(across, self._source, lambda: self._fingerprint, pairing, typical, self._entities)
         joined = np.flatnonzero(clusters.first != np.arange(len(self._source))).astype(np.int32)
         self.engine.store(CLUSTERS_PATH, {"rec": joined, "first": clusters.first[joined]})
         return count_clusters(clusters, edges, self._source, pairing)
+
+
+def _rivals(pairs: Pairs, shift: Floats, status: Ints, rows: Ints) -> Columns:
+    columns = {"l": pairs.left, "r": pairs.right, "block": pairs.block, "pattern": pairs.pattern}
+    return {name: column[rows] for name, column in (columns | {"shift": shift, "status": status}).items()}
 
 
 def _edges(pairs: Pairs, standings: Standings, rule: Rule) -> Edges:

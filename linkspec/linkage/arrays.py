@@ -57,9 +57,18 @@ def renumber(size: int, *ends: Ints) -> tuple[Ints, list[Ints]]:
 
 
 def components(size: int, left: Ints, right: Ints) -> Ints:
-    """A label per node, equal within each connected component."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    graph = coo_array((np.ones(len(left), bool), (left, right)), shape=(size, size))
-    return connected_components(graph, directed=False)[1]
+    """A label per node, equal within each connected component, and numbered from 0 by its least node."""
+    root = np.arange(size, dtype=np.int32)
+    while len(left):
+        higher = np.maximum(left, right)
+        np.minimum.at(root, higher, np.minimum(left, right))
+        while len(higher):
+            parent = root[higher]
+            root[higher] = above = root[parent]
+            higher = higher[above != parent]
+        left, right = root[left], root[right]
+        apart = left != right
+        left, right = left[apart], right[apart]
+    while not np.array_equal(above := root[root], root):
+        root = above
+    return (np.cumsum(root == np.arange(size, dtype=np.int32), dtype=np.int32) - 1)[root]

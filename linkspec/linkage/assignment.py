@@ -3,7 +3,7 @@
 A matching has probability in proportion to the product of its pairs' odds. Each result here is a pair's
 *shift*: the bits that its rivals take from its odds. Small groups of rivals are summed exactly. Large ones
 use belief propagation, which is exact on trees but too sure of itself on short cycles, such as two twins
-in both files. Every step treats equal odds alike, so no tie is settled by the order of the records.
+in both files; so the odds that two pairs could exchange partners are added to it. Every step treats equal odds alike, so no tie is settled by the order of the records.
 """
 
 from __future__ import annotations
@@ -12,26 +12,22 @@ import numpy as np
 
 from linkspec.linkage.arrays import Flags, Floats, Ints, components, distinct_rows, renumber
 
-# Below these odds, in bits, a pair feels its rivals but is too weak to matter to them.
-RIVAL_FLOOR = -12.0
 _CAP = 300.0  # bits; keeps odds finite
 _EXACT_SIDE = 6  # groups with at most this many records on their smaller side are summed exactly
 _EXACT_CELLS = 2_000_000
 _NEGLIGIBLE = 1e-6
-_ROUNDS = 60
+_PRUNINGS, _ROUNDS = 3, 30
 
 
 def shifts(left: Ints, right: Ints, log_odds: Floats, nodes: int, both: bool) -> Floats:
     """Left ends have one partner at most; with `both`, right ends too. Ends are below `nodes`."""
-    strong = np.flatnonzero(log_odds >= RIVAL_FLOOR)
-    a, b, odds = left[strong], right[strong], np.exp2(np.minimum(log_odds[strong], _CAP))
-    if both:
-        log_free, strong_shift = _one_to_one(a, b, odds, nodes)
-        shift = log_free[left] + log_free[right]
-    else:
-        shift = -np.log2(1 + np.bincount(a, odds, nodes))[left]
-        strong_shift = -np.log2(1 + _others(a, odds, nodes))
-    shift[strong] = strong_shift
+    odds = np.exp2(np.clip(log_odds, -_CAP, _CAP))
+    if not both:
+        return -np.log2(1 + _others(left, odds, nodes))
+    shift = np.zeros(len(odds))
+    contested = np.flatnonzero(_repeated(left, nodes) | _repeated(right, nodes))
+    used, (a, b) = renumber(nodes, left[contested], right[contested])
+    shift[contested] = _contest(a.astype(np.intp), b.astype(np.intp), odds[contested], len(used))
     return shift
 
 
@@ -43,6 +39,10 @@ def leads(ends: Ints, log_odds: Floats, nodes: int) -> Flags:
     return top & (np.bincount(ends[top], minlength=nodes)[ends] == 1)
 
 
+def _repeated(ends: Ints, nodes: int) -> Flags:
+    return (np.bincount(ends, minlength=nodes) > 1)[ends]
+
+
 def _others(ends: Ints, values: Floats, nodes: int) -> Floats:
     """The sum over the other pairs at each pair's end. Total less own would cancel to noise."""
     total = np.bincount(ends, values, nodes)[ends]
@@ -51,21 +51,8 @@ def _others(ends: Ints, values: Floats, nodes: int) -> Floats:
     return np.where(dominant, rest, total - values)
 
 
-def _one_to_one(a: Ints, b: Ints, odds: Floats, nodes: int) -> tuple[Floats, Floats]:
-    """log2 P(no partner) for each node, and each pair's shift."""
-    degree = np.bincount(a, minlength=nodes) + np.bincount(b, minlength=nodes)
-    contested = (degree[a] > 1) | (degree[b] > 1)
-    log_free, shift = np.zeros(nodes), np.zeros(len(a))
-    log_free[a] = log_free[b] = -np.log2(1 + odds)
-    used, (x, y) = renumber(nodes, a[contested], b[contested])
-    log_free[used], shift[contested] = _contest(x, y, odds[contested], len(used))
-    return log_free, shift
-
-
-def _contest(a: Ints, b: Ints, odds: Floats, nodes: int) -> tuple[Floats, Floats]:
-    # Two rounds bound each pair's odds from above; pairs that cannot matter no longer join groups.
-    to_a, to_b = _propagate(a, b, odds, nodes, rounds=1)
-    live = odds / (1 + _others(a, to_a, nodes)) / (1 + _others(b, to_b, nodes)) > _NEGLIGIBLE
+def _contest(a: Ints, b: Ints, odds: Floats, nodes: int) -> Floats:
+    live = _live(a, b, odds, nodes)
     x, y, weights = a[live], b[live], odds[live]
     group = components(nodes, x, y)
     on_left, on_right = np.zeros(nodes, bool), np.zeros(nodes, bool)
@@ -87,7 +74,50 @@ def _contest(a: Ints, b: Ints, odds: Floats, nodes: int) -> tuple[Floats, Floats
 
     shift = log_free[a] + log_free[b]
     shift[live] = live_shift
-    return log_free, shift
+    summed = np.zeros(len(a), bool)
+    summed[live[exact]] = True
+    return _with_exchanges(a, b, odds, shift, summed, nodes)
+
+
+def _live(a: Ints, b: Ints, odds: Floats, nodes: int) -> Ints:
+    """The pairs that can matter. Offers from below bound a pair's odds from above, ever more tightly."""
+    rows, to_a, to_b = np.arange(len(a)), odds, odds
+    for _ in range(_PRUNINGS):
+        to_a, to_b = odds / (1 + _others(b, to_b, nodes)), odds / (1 + _others(a, to_a, nodes))
+        at_a, at_b = 1 + _others(a, to_a, nodes), 1 + _others(b, to_b, nodes)
+        kept = np.flatnonzero(odds > _NEGLIGIBLE * at_a * at_b)
+        rows, a, b, odds = rows[kept], a[kept], b[kept], odds[kept]
+        to_a, to_b = odds / at_b[kept], odds / at_a[kept]
+    return rows
+
+
+def _with_exchanges(a: Ints, b: Ints, odds: Floats, shift: Floats, summed: Flags, nodes: int) -> Floats:
+    """Allow for two likely pairs having each other's partners, unless that has been `summed` exactly."""
+    final = odds * np.exp2(shift)
+    held = np.flatnonzero(final > 1.001)
+    holder = np.full(nodes, -1)
+    holder[a[held]] = holder[b[held]] = held
+    cross = np.flatnonzero((holder[a] >= 0) & (holder[b] >= 0) & (holder[a] != holder[b]))
+    first, second = holder[a[cross]], holder[b[cross]]
+    ratio = odds[cross] / odds[first] * final[first] / (1 + final[first])
+    best = np.zeros(len(a))
+    np.maximum.at(best, first, ratio)
+    kept = np.flatnonzero(ratio * best[second] > _NEGLIGIBLE)
+    key = np.minimum(first, second)[kept] * len(a) + np.maximum(first, second)[kept]
+    order = np.argsort(key)
+    twice = np.flatnonzero(np.diff(key[order]) == 0)
+    one, other = kept[order[twice]], kept[order[twice + 1]]
+    missed = ~(summed[cross[one]] & summed[cross[other]])
+    one, other = one[missed], other[missed]
+
+    exchange, rows = np.tile(ratio[one] * ratio[other], 2), np.concatenate([one, other])
+    against = np.bincount(first[rows], exchange, len(a))
+    rest = 1 + np.maximum(against[first[rows]], against[second[rows]]) - exchange
+    final[cross[rows]] = np.maximum(final[cross[rows]], exchange / np.maximum(rest, 1))
+    final[first[rows]] = np.minimum(final[first[rows]], 1 / against[first[rows]].clip(1e-300))
+    changed = np.concatenate([cross[rows], first[rows]])
+    shift[changed] = np.log2(np.maximum(final[changed] / odds[changed], 1e-300))
+    return shift
 
 
 def _propagate(a: Ints, b: Ints, odds: Floats, nodes: int, rounds: int) -> tuple[Floats, Floats]:

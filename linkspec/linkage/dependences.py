@@ -12,13 +12,12 @@ import numpy as np
 
 from linkspec.linkage.arrays import TINY, Floats, Ints, distinct_rows, shares
 from linkspec.linkage.em import EM
-from linkspec.linkage.matches import P
 from linkspec.linkage.non_matches import MOST_LOOKALIKES, Kin
 
 _OTHER, _NEAR, _FIRST = range(3)
-_DEVIANCE = P("DV", 25.0)  # that an excess must reach, about five standard errors
-_LEAST_EXCESS = P("EX", 0.2)  # as a share of what was expected
-_MOST_AFFINITY = P("AF", 10.0)  # how many times more often than chance different people may agree on a personal field
+_DEVIANCE = 25.0  # that an excess must reach, about five standard errors
+_LEAST_EXCESS = 0.2  # as a share of what was expected
+_MOST_AFFINITY = 10.0  # how many times more often than chance different people may agree on a personal field
 _AT_ONCE = 4
 _MOST_CLASSES = 20
 
@@ -74,22 +73,37 @@ def grow(em: EM, matches: Floats, rivals_heard: bool) -> int:
         proof = _deviance(proven, as_others + 0.5 * em.dispersion)
         most = np.where(proof > deviance, np.inf, most)
         excess, deviance = np.where(proof > deviance, proven, excess), np.maximum(proof, deviance)
-    worthy = (deviance > _DEVIANCE * em.dispersion) & (excess > _LEAST_EXCESS * as_others) & (agrees.sum(axis=1) >= 2)
+    worthy = (
+        (deviance > _DEVIANCE * em.dispersion)
+        & (excess > _LEAST_EXCESS * as_others)
+        & (agrees.sum(axis=1) >= 2)
+    )
 
-    added: list[list[int]] = []
-    for cell in sorted(np.flatnonzero(worthy), key=lambda cell: -deviance[cell]):
-        if len(added) == _AT_ONCE or len(kin.classes) == _MOST_CLASSES:
-            break
-        fields = np.flatnonzero(agrees[cell]).tolist()
-        alike = sum(sorted(other.own) == fields for other in kin.classes)
-        # A class for fewer fields may yet explain this cell.
-        if alike >= 2 or any(set(earlier) <= set(fields) for earlier in added):
-            continue
+    added: list[set[int]] = []
+    cells = sorted(np.flatnonzero(worthy), key=lambda cell: -deviance[cell])
+    fields_of = {cell: set(np.flatnonzero(agrees[cell]).tolist()) for cell in cells}
+
+    def add(cell: int) -> bool:
+        fields = fields_of[cell]
+        alike = sum(set(other.own) == fields for other in kin.classes)
+        if alike >= 2 or fields in added or len(kin.classes) == _MOST_CLASSES:
+            return False
         in_cell = max(float(coarse.shares[~agrees[cell], first, cell].prod()), 0.01)
-        name = " + ".join(em.states[c].component.name for c in fields) + " (again)" * alike
+        name = " + ".join(em.states[c].component.name for c in sorted(fields)) + " (again)" * alike
         own = {c: _start(em, coarse, cell, c) for c in fields}
         em.add(Kin(name, own, most=2 * float(most[cell]) / in_cell), float(excess[cell]) / in_cell)
         added.append(fields)
+        return True
+
+    chosen = 0
+    for cell in cells:
+        # A class for fewer fields may yet explain this cell.
+        if chosen < _AT_ONCE and not any(earlier <= fields_of[cell] for earlier in added) and add(cell):
+            chosen += 1
+            # Without these, a pair could gain by failing one of the new class's fields.
+            for lesser in cells:
+                if fields_of[lesser] < fields_of[cell]:
+                    add(lesser)
     return len(added)
 
 

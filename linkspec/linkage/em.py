@@ -12,7 +12,7 @@ from linkspec.linkage.arrays import TINY, Floats, Ints, probability, scramble, s
 from linkspec.linkage.evidence import Cells, Evidence
 from linkspec.linkage.layout import States, index_states
 from linkspec.linkage.margins import Margin
-from linkspec.linkage.matches import MatchClasses, P
+from linkspec.linkage.matches import MatchClasses
 from linkspec.linkage.mixture import Mixture, Patterns
 from linkspec.linkage.model import Model
 from linkspec.linkage.non_matches import MOST_LOOKALIKES, USUAL_LOOKALIKES, Kin, NonMatchClasses
@@ -20,7 +20,7 @@ from linkspec.linkage.priors import blend
 from linkspec.linkage.region import Region
 
 USUAL_ERRORS = 0.15
-_MOST_PATTERNS = int(P("MP", 20_000))
+_MOST_PATTERNS = 20_000
 
 
 @dataclass(frozen=True)
@@ -29,13 +29,14 @@ class Expectation:
 
     matches: Floats
     counts: list[Floats]
+    doubtful: float  # the errors to expect of the likelier decision on each pair
 
 
 class EM:
     """Classes are the rows of `sizes` and `tables`: matches first, then strangers, then kin."""
 
     def __init__(self, evidence: Evidence, prior: Probability | None) -> None:
-        self.evidence, self._prior = evidence, prior
+        self.evidence, self._prior, self.iterations = evidence, prior, 0
         candidates, sample = evidence.candidates, evidence.sample
         self.states = tuple(
             States.covering(
@@ -97,29 +98,37 @@ class EM:
         self.sizes = np.concatenate([self.match.start * matches, kin])
         self._settle_sizes()
 
+    @property
+    def matches(self) -> float:
+        return float(self.sizes[: self.first].sum())
+
     def hear(self, cells: Cells) -> None:
-        """Use these cells, of the kept patterns, in later E-steps."""
+        """Use these cells, of the kept patterns, in later E-steps. Pairs in none have no shift."""
+        cells = cells.topped_up(self.evidence.candidates.pairs[self.kept])
         self.cells = Cells(cells.pattern, cells.shift, cells.pairs * self._scale[cells.pattern])
 
     def expect(self) -> Expectation:
         first = self.first
         log_m, in_match = self._design.posterior(self.sizes[:first], [table[:first] for table in self.tables])
         log_u, in_other = self._design.posterior(self.sizes[first:], [table[first:] for table in self.tables])
-        matches = self.cells.matches(log_m - log_u - self._log_factor)
+        chances = self.cells.chances(log_m - log_u - self._log_factor)
+        matches = np.bincount(self.cells.pattern, self.cells.pairs * chances, len(log_m))
         others = np.maximum(self.pairs - matches, 0)
-        weights = np.concatenate([in_match * matches[:, None], in_other * others[:, None]], axis=1)
-        return Expectation(matches, self._design.count(weights))
+        weights = np.concatenate([in_match * matches, in_other * others])
+        return Expectation(
+            matches,
+            self._design.count(weights),
+            float(np.sum(self.cells.pairs * np.minimum(chances, 1 - chances))),
+        )
 
     def maximise(self, counts: list[Floats], shape_matches: bool = True) -> None:
         """One component at a time, each given the others. With `shape_matches` off, only their number moves."""
+        self.iterations += 1
         first, sizes = self.first, self.sizes
         for c, seen in enumerate(self.region.sweep(self.tables)):
             table = self.tables[c]
             if shape_matches:
-                table[:first], growth = self.match.update(
-                    c, table[:first], sizes[:first], counts[c][:first], seen[:first]
-                )
-                sizes[:first] *= growth
+                self._shape_matches(c, counts[c], seen)
             outside = sizes[:first] @ (table[:first] * (1 - seen[:first]))
             margin = shares(sizes[:first]) @ table[:first]
             table[first:], growth = self.non_match.update(
@@ -130,13 +139,36 @@ class EM:
             self.match.refit_form()
 
         found, inside = counts[0].sum(axis=1), np.maximum(self.region.share(self.tables), 1e-12)
-        self.sizes = (found + 1e-6) / inside
-        if shape_matches:
-            # A few pairs keep a class of matches from dying out by chance.
-            mix = shares(self.sizes[:first] + 2 * self.match.start)
-        else:
-            mix = self.match.start
-        self.sizes[:first] = mix * (found[:first].sum() + 1e-6) / (mix @ inside[:first])
+        sizes[first:] = (found[first:] + 1e-6) / inside[first:]
+        self._size_matches(found[:first], inside[:first], shape_matches)
+
+    def loosen_matches(self, matches: Floats, rounds: int) -> None:
+        """Refit the match classes to these matches, by pattern, with little pull to their common form.
+
+        The form is there to keep a class from drifting toward relatives. With the matches held still it
+        cannot, and free classes tell better how many are outside the blocks.
+        """
+        first = self.first
+        self.match.loosen()
+        for _ in range(rounds):
+            tables = [table[:first] for table in self.tables]
+            counts = self._design.count(self._design.posterior(self.sizes[:first], tables)[1] * matches)
+            for c, seen in enumerate(self.region.sweep(tables)):
+                self._shape_matches(c, counts[c], seen)
+            self.match.refit_form()
+            self._size_matches(counts[0].sum(axis=1), np.maximum(self.region.share(tables), 1e-12), True)
+
+    def _shape_matches(self, c: int, counts: Floats, seen: Floats) -> None:
+        table, sizes, first = self.tables[c], self.sizes, self.first
+        table[:first], growth = self.match.update(
+            c, table[:first], sizes[:first], counts[:first], seen[:first]
+        )
+        sizes[:first] *= growth
+
+    def _size_matches(self, found: Floats, inside: Floats, remix: bool) -> None:
+        # A few pairs keep a class of matches from dying out by chance.
+        mix = shares(found / inside + 2 * self.match.start) if remix else self.match.start
+        self.sizes[: self.first] = mix * (found.sum() + 1e-6) / (mix @ inside)
         self._settle_sizes()
 
     def add(self, kin: Kin, size: float) -> None:
@@ -170,7 +202,7 @@ class EM:
         return Model(
             self.evidence.layout,
             self.states,
-            float(self.sizes[: self.first].sum() / self.sizes.sum()),
+            self.matches / float(self.sizes.sum()),
             side(self.match.names, slice(self.first)),
             side(tuple(kin.name for kin in classes), slice(self.first, None)),
             self.factors,

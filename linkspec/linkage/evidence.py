@@ -63,7 +63,16 @@ class Cells:
     def plain(cls, pairs: Floats) -> Cells:
         return cls(np.arange(len(pairs)), np.zeros(len(pairs)), pairs)
 
-    def matches(self, log_odds: Floats) -> Floats:
-        """The expected matches of each pattern."""
-        weights = self.pairs * probability(log_odds[self.pattern] + self.shift)
-        return np.bincount(self.pattern, weights, len(log_odds))
+    def topped_up(self, pairs: Floats) -> Cells:
+        """With unshifted cells for whatever these lack of `pairs`, by pattern."""
+        rest = pairs - np.bincount(self.pattern, self.pairs, len(pairs))
+        pattern = np.flatnonzero(rest)
+        return Cells(
+            np.concatenate([self.pattern, pattern]),
+            np.concatenate([self.shift, np.zeros(len(pattern))]),
+            np.concatenate([self.pairs, rest[pattern]]),
+        )
+
+    def chances(self, log_odds: Floats) -> Floats:
+        """That a pair of each cell is a match."""
+        return probability(log_odds[self.pattern] + self.shift)

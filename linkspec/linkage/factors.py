@@ -44,11 +44,11 @@ def gaps(margins: Sequence[Margin], patterns: Ints, pairs: Floats, records: int)
     odds = overall / (1 - overall) * np.array([[0.4], [2.5], [12.0]])
     rates, sizes = odds / (1 + odds), np.array([0.7, 0.25, 0.05])
     design = Patterns(masks, [2] * len(gappy))
-    for _ in range(40):
+    for _ in range(25):
         _, parts = design.posterior(sizes, [np.stack([1 - rate, rate], axis=1) for rate in rates.T])
-        parts *= counts[:, None]
-        sizes = parts.sum(axis=0) + 1e-9
-        rates = (np.einsum("pk,pc->kc", parts, masks) + 2 * overall) / (sizes[:, None] + 2)
+        parts *= counts
+        sizes = parts.sum(axis=1) + 1e-9
+        rates = (np.einsum("kp,pc->kc", parts, masks) + 2 * overall) / (sizes[:, None] + 2)
     sizes = shares(sizes)
     overall = sizes @ rates
     tables = _neutral(margins, 3)

@@ -3,6 +3,7 @@ before the matches are free to take them."""
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -13,12 +14,14 @@ from linkspec.linkage.arrays import Floats, Ints
 from linkspec.linkage.dependences import grow
 from linkspec.linkage.em import EM, Expectation
 from linkspec.linkage.evidence import Cells, Evidence
-from linkspec.linkage.matches import P
 from linkspec.linkage.model import Model
 from linkspec.linkage.uncertainty import Doubt
 
+P = lambda k, v: float(os.environ.get(k, v))
+
 # From the odds of each candidate pattern, in bits, to the pairs' shifts under one-to-one and labels.
 Resolver = Callable[[Floats, Ints], Cells]
+MOST_ITERATIONS = 200  # of the last stage
 
 
 @dataclass(frozen=True)
@@ -31,29 +34,30 @@ class Fit:
 
 def fit(evidence: Evidence, prior: Probability | None, resolve: Resolver | None = None) -> Fit:
     em = EM(evidence, prior)
-    iterations = 0
-
-    def settle(most: int, tolerance: float, shape_matches: bool = True) -> tuple[Expectation, bool]:
-        nonlocal iterations
-        last, total = em.expect(), em.sizes[: em.first].sum()
-        for _ in range(most):
-            iterations += 1
-            em.maximise(last.counts, shape_matches)
-            now, matches = em.expect(), em.sizes[: em.first].sum()
-            change = np.abs(now.matches - last.matches).sum() + abs(matches - total)
-            last, total = now, matches
-            if change < tolerance * matches + 0.01:
-                return last, True
-        return last, False
-
     for _ in range(4):
-        if not grow(em, settle(4, 1e-3, shape_matches=False)[0].matches, False):
+        if not grow(em, _settle(em, 4, 0.02, shape_matches=False)[0].matches, False):
             break
-    for _ in range(4):
+    for hearing in range(4):
         if resolve:
             em.hear(resolve(em.model().log_odds(em.observed), em.kept))
-        if not grow(em, settle(15, 2e-4)[0].matches, resolve is not None) and not resolve:
+        if not grow(em, _settle(em, 12, P("T1", 0.01))[0].matches, resolve is not None) and (
+            hearing or not resolve
+        ):
             break
-    _, converged = settle(int(P("IT", 100)), P("TOL", 2e-5))
+    last, converged = _settle(em, MOST_ITERATIONS, P("TOL", 0.003))
+    em.loosen_matches(last.matches, int(P("LI", 15)))
     fixed = evidence.layout.textbook and prior is not None and prior.fixed
-    return Fit(em.model(), iterations, converged, Doubt() if fixed else Doubt(1.0, 0.05, 0.5, 2.0, True))
+    return Fit(em.model(), em.iterations, converged, Doubt() if fixed else Doubt(1.0, 0.05, 0.5, 2.0, True))
+
+
+def _settle(em: EM, most: int, tolerance: float, shape_matches: bool = True) -> tuple[Expectation, bool]:
+    """Iterate until a step moves fewer matches than this share of those that are in doubt."""
+    last, total = em.expect(), em.matches
+    for _ in range(most):
+        em.maximise(last.counts, shape_matches)
+        now = em.expect()
+        change = np.abs(now.matches - last.matches).sum() + abs(em.matches - total)
+        last, total = now, em.matches
+        if change < tolerance * (now.doubtful + abs(total - now.matches.sum()) + 10):
+            return last, True
+    return last, False

@@ -8,6 +8,7 @@ never on others.
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,7 +16,6 @@ import numpy as np
 from linkspec.linkage.arrays import TINY, Floats, shares
 from linkspec.linkage.margins import Margin
 from linkspec.linkage.priors import obey, usual_levels
-import os
 
 P = lambda k, v: float(os.environ.get(k, v))
 
@@ -23,18 +23,14 @@ _GAP, _FIRST, _NEAR, _ELSE, _NEUTRAL = range(5)
 _GRADES = {"clean": (0.55, 0.4), "average": (0.35, 2.0), "sloppy": (0.1, 7.0)}  # share, and odds of an error
 _MOVED = 0.1
 _GUESS_PAIRS = 3.0  # what the starting guess is worth
-_FORM_PAIRS, _FORM_SHARE = (
-    30.0,
-    P("FS", 1.0),
-)  # the common form is worth this many pairs, and this share of a class
-_MOST_ELSE = P(
-    "ME", 0.5
-)  # a class that fails more of its comparisons than this could not be told from non-matches
+_FORM_PAIRS = 30.0  # the common form is worth this many pairs, and a share of the class
+_FIRM, _LOOSE = 1.0, P("FS", 0.02)  # that share, before and after the matches are known
+_MOST_ELSE = 0.5  # a class that fails more of its comparisons than this could not be told from non-matches
 
 
 class MatchClasses:
     def __init__(self, margins: Sequence[Margin], errors: float) -> None:
-        self._margins = margins
+        self._margins, self._form_share = margins, _FIRM
         components = [margin.states.component for margin in margins]
         self._loose = [c.role == "comparison" and not c.fixed("m") for c in components]
         self._edges = np.cumsum([0, *(len(c.levels) for c in components)])
@@ -74,6 +70,9 @@ class MatchClasses:
         self._full = np.zeros((len(self.names), len(owner)))
         self._form = self._predict()
 
+    def loosen(self) -> None:
+        self._form_share = _LOOSE
+
     def tables(self) -> list[Floats]:
         """The common form alone."""
         return [self._finish(c, self._part(self._form, c), m.spread, 0) for c, m in enumerate(self._margins)]
@@ -98,7 +97,7 @@ class MatchClasses:
         form = self._part(self._form, c)
         self._part(self._full, c)[:] = found + (sizes - exposure) * (table @ states.to_level)
         if self._loose[c]:
-            worth = _FORM_PAIRS + _FORM_SHARE * sizes
+            worth = _FORM_PAIRS + self._form_share * sizes
             own = (found + worth * form) / (exposure + worth)
         else:
             guess = _GUESS_PAIRS * self._part(self._guess, c)

@@ -2,46 +2,66 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from linkspec.linkage.arrays import TINY, Floats, Ints, shares
+from linkspec.linkage.arrays import Floats, Ints, shares
 
 _CHUNK = 20_000  # patterns scored at a time, to stay in cache
+_FLOOR = 1e-140  # on a class's part in a group, so that two groups cannot multiply to nothing
 
 
 class Patterns:
-    """A matrix of states in the sparse form that makes scoring and counting one product each."""
+    """A matrix of states, with neighbouring components joined so that scoring takes few look-ups."""
 
     def __init__(self, states: Ints, widths: Sequence[int]) -> None:
-        from scipy.sparse import csr_array
-
-        self._edges = np.cumsum([0, *widths])
-        columns = (states + self._edges[:-1]).ravel().astype(np.int32)
-        starts = np.arange(0, columns.size + 1, len(widths), dtype=np.int32)
-        self._matrix = csr_array((np.ones(columns.size), columns, starts), (len(states), self._edges[-1]))
-        self._transposed = self._matrix.T
+        self._widths = list(widths)
+        self._groups: list[list[int]] = []
+        self._joint: list[Ints] = []  # for each group, each pattern's place in its joint table
+        for c, width in enumerate(widths):
+            if c and self._size(self._groups[-1]) * width <= len(states) / 8:
+                self._groups[-1].append(c)
+                self._joint[-1] = self._joint[-1] * width + states[:, c]
+            else:
+                self._groups.append([c])
+                self._joint.append(states[:, c].astype(np.intp))
+        self._cells: dict[int, list[Ints]] = {}
 
     def posterior(self, sizes: Floats, tables: Sequence[Floats]) -> tuple[Floats, Floats]:
-        """log2 Σ size · Π table for each pattern, and each class's part in that sum."""
-        logs = np.log2(np.maximum(np.concatenate(tables, axis=1), TINY))
-        logs[:, : self._edges[1]] += np.log2(np.maximum(sizes, TINY))[:, None]
-        parts = self._matrix @ np.ascontiguousarray(logs.T)
-        top = parts[:, 0].copy()
-        for column in parts.T[1:]:
-            np.maximum(top, column, out=top)
-        parts -= top[:, None]
-        np.exp2(np.maximum(parts, -200, out=parts), out=parts)
-        total = np.einsum("pk->p", parts)
-        parts /= total[:, None]
-        return top + np.log2(total), parts
+        """log2 Σ size · Π table for each pattern, and each class's part in that sum, as class × pattern."""
+        parts, logs = np.maximum(sizes, 1e-20)[:, None], np.zeros(len(self._joint[0]))
+        for number, (group, joint) in enumerate(zip(self._groups, self._joint, strict=True), 1):
+            table = tables[group[0]]
+            for c in group[1:]:
+                table = (table[:, :, None] * tables[c][:, None, :]).reshape(len(sizes), -1)
+            gathered = np.maximum(table, _FLOOR).take(joint, axis=1)
+            parts = np.multiply(gathered, parts, out=gathered)
+            if number % 2 == 0 or number == len(self._groups):
+                total = parts.sum(axis=0)
+                parts *= 1 / total
+                logs += np.log2(total)
+        return logs, parts
 
     def count(self, weights: Floats) -> list[Floats]:
-        """From pairs by pattern and class, to pairs by class and state for each component."""
-        counts = (self._transposed @ weights).T
-        return [counts[:, start:end] for start, end in zip(self._edges[:-1], self._edges[1:], strict=True)]
+        """From pairs by class and pattern, to pairs by class and state for each component."""
+        classes, counts = len(weights), []
+        if classes not in self._cells:
+            rows = np.arange(classes)[:, None]
+            pairs = zip(self._groups, self._joint, strict=True)
+            self._cells = {classes: [(rows * self._size(group) + joint).ravel() for group, joint in pairs]}
+        for group, cells in zip(self._groups, self._cells[classes], strict=True):
+            joint = np.bincount(cells, weights.ravel(), classes * self._size(group))
+            for c in group:
+                joint = joint.reshape(classes, self._widths[c], -1)
+                counts.append(joint.sum(axis=2))
+                joint = joint.sum(axis=1)
+        return counts
+
+    def _size(self, group: Sequence[int]) -> int:
+        return math.prod(self._widths[c] for c in group)
 
 
 @dataclass(frozen=True)
@@ -52,9 +72,11 @@ class Mixture:
 
     def log_density(self, states: Ints) -> Floats:
         """In bits."""
-        widths = [table.shape[1] for table in self.tables]
+        used = [c for c, table in enumerate(self.tables) if not c or (table != 1).any()]
+        states, tables = states[:, used], [self.tables[c] for c in used]
+        widths = [table.shape[1] for table in tables]
         chunks = (states[start : start + _CHUNK] for start in range(0, max(len(states), 1), _CHUNK))
-        return np.concatenate([Patterns(c, widths).posterior(self.shares, self.tables)[0] for c in chunks])
+        return np.concatenate([Patterns(c, widths).posterior(self.shares, tables)[0] for c in chunks])
 
     def margin(self, component: int) -> Floats:
         return self.shares @ self.tables[component]

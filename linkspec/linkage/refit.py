@@ -39,10 +39,12 @@ def resize(
             model, p=p, non_match=replace(model.non_match, shares=shares(np.append(1 - kin.sum(), kin)))
         )
         if resolve and iteration % 5 == 2:
-            cells = resolve(model.log_odds(observed), kept)
+            cells = resolve(model.log_odds(observed), kept).topped_up(evidence.candidates.pairs[kept])
             cells = replace(cells, pairs=cells.pairs * scale[cells.pattern])
-        matches = cells.matches(model.log_odds(patterns))
+        matches = np.bincount(
+            cells.pattern, cells.pairs * cells.chances(model.log_odds(patterns)), len(pairs)
+        )
         parts = design.posterior(model.non_match.shares, model.non_match.tables)[1]
-        found = np.append(matches.sum(), np.einsum("p,pk->k", pairs - matches, parts)[1:])
+        found = np.append(matches.sum(), np.einsum("p,kp->k", pairs - matches, parts)[1:])
         sizes = (found + 1) / (inside + 1 / np.maximum(start, 1e-9))
     return model

@@ -15,6 +15,8 @@ from linkspec.linkage.arrays import Flags, Floats, Ints, probability, renumber
 from linkspec.linkage.evidence import Cells, Status
 from linkspec.linkage.pairing import Pairing
 
+# Below these odds, in bits, a pair is too weak to matter to its rivals or to a cluster. It is only counted.
+FLOOR = -12.0
 LABEL_BITS = 200.0  # the odds of a labelled match; a labelled non-match has their inverse
 _CELL_RANGE, _CELLS_PER_BIT = 48, 2
 
@@ -29,13 +31,20 @@ class Pairs:
     scope: Ints | None  # None where the job has one scope
     accepted: Flags | None
     label: Ints | None  # 1 for a match, −1 for a non-match, 0 for no label
+    block: Ints
     records: int
 
     def __len__(self) -> int:
         return len(self.left)
 
+    @property
+    def marked(self) -> Flags:
+        """Accepted or labelled."""
+        marks = [mark != 0 for mark in (self.accepted, self.label) if mark is not None]
+        return np.logical_or.reduce(marks) if marks else np.zeros(len(self), bool)
+
     def __getitem__(self, rows: Flags | Ints) -> Pairs:
-        parts = (self.left, self.right, self.pattern, self.scope, self.accepted, self.label)
+        parts = (self.left, self.right, self.pattern, self.scope, self.accepted, self.label, self.block)
         return Pairs(*(None if part is None else part[rows] for part in parts), self.records)  # type: ignore[call-arg,arg-type]
 
 
@@ -44,6 +53,11 @@ class Standings:
     log_odds: Floats  # in bits, all things heard
     status: Ints | None
     partnered: Floats  # for each scope, the expected number of its left entities that have a partner
+
+
+def contenders(pairs: Pairs, log_odds: Floats, scarcity: Floats) -> Pairs:
+    """Those that are looked at one by one. `log_odds` is by pattern."""
+    return pairs[np.flatnonzero((log_odds >= FLOOR - scarcity.max())[pairs.pattern] | pairs.marked)]
 
 
 def labelled(pairs: Pairs, log_odds: Floats) -> Floats:
@@ -118,9 +132,8 @@ def scarcity_bits(pairing: Pairing, entities: Sequence[int], partnered: Floats) 
 def tally(pattern: Ints, shift: Floats) -> Cells:
     width = 2 * _CELL_RANGE * _CELLS_PER_BIT + 1
     step = np.rint((np.clip(shift, -_CELL_RANGE, _CELL_RANGE) + _CELL_RANGE) * _CELLS_PER_BIT).astype(np.intp)
-    counts = np.bincount(pattern.astype(np.intp) * width + step)
-    used = np.flatnonzero(counts)
-    return Cells(used // width, used % width / _CELLS_PER_BIT - _CELL_RANGE, counts[used].astype(float))
+    used, counts = np.unique(pattern.astype(np.intp) * width + step, return_counts=True)
+    return Cells(used // width, used % width / _CELLS_PER_BIT - _CELL_RANGE, counts.astype(float))
 
 
 def _given(pairs: Pairs) -> Ints:
