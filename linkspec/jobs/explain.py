@@ -52,7 +52,9 @@ class _Members:
             values = [never_a_formula(str(value)) for value in values]
         query = self._engine.dialect.render("review/find_members", column=column, values=sorted(values))
         return [
-            _Member(row["rec"], self._sources.index(plain(row["source"])), plain(row["id"]), int(row["cluster"]))
+            _Member(
+                row["rec"], self._sources.index(plain(row["source"])), plain(row["id"]), int(row["cluster"])
+            )
             for row in as_rows(self._engine.fetch(query))
         ]
 

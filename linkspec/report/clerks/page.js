@@ -7,7 +7,7 @@ const choices = document.querySelectorAll(".choices button");
 const SIGNS = { "match": "✓", "non-match": "✕", "unsure": "?" };
 const STATES = { same: "= same", similar: "≈ similar", different: "≠ different", missing: "" };
 const NEARBY = 25, MOST_OTHERS = 8;
-const number = (n) => n.toLocaleString("en");
+const number = new Intl.NumberFormat("en").format;
 
 // Progress: an entry for each pair, so that two tabs cannot undo each other. No entry holds an id or a value.
 const PREFIX = "linkspec:";
