@@ -4,17 +4,21 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from linkspec.compiler.design import Design
 from linkspec.jobs.link_records import Records
 from linkspec.jobs.model_file import Saved
 from linkspec.jobs.pair_graph import GraphShape, LocalGraph, PairGraph
 from linkspec.jobs.workspace import Workspace
 from linkspec.linkage.arrays import Floats, Ints, probability
-from linkspec.linkage.evidence import Evidence
-from linkspec.linkage.fit import Fit, fit
+from linkspec.linkage.evidence import Cells, Evidence
+from linkspec.linkage.fit import Fit, Resolver, fit
 from linkspec.linkage.ledger import Ledger, Spread
 from linkspec.linkage.refit import resize
 from linkspec.linkage.region import Region
+
+_MOST_HEARINGS = 4
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,20 @@ class Fitted:
         return float((matches**2 / (matches + others)).sum() / max(matches.sum() + self.lost, 1))
 
 
+def _resolver(graph: PairGraph) -> Resolver:
+    """Scarcity feeds on itself where nearly every record has a partner, so a hearing may be held again."""
+
+    def resolve(log_odds: Floats, patterns: Ints) -> Cells:
+        for _ in range(_MOST_HEARINGS):
+            before = graph.scarcity
+            cells = graph.cells(log_odds, patterns)
+            if not before.any() or np.abs(graph.scarcity - before).max() < 1:
+                break
+        return cells
+
+    return resolve
+
+
 def fit_model(
     workspace: Workspace,
     design: Design,
@@ -57,7 +75,7 @@ def fit_model(
     fixed_p = spec.prior is not None and spec.prior.fixed
     shape = GraphShape(design.pairing, records.counts, len(spec.accepts), labels, not fixed_p)
     graph = LocalGraph(workspace.engine, shape)
-    resolve = graph.cells if design.pairing.constrained or labels else None
+    resolve = _resolver(graph) if design.pairing.constrained or labels else None
     if saved is None:
         workspace.log("fit the model")
         result = fit(evidence, spec.prior, resolve)

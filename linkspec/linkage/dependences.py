@@ -49,8 +49,8 @@ class _Coarse:
         return cls(kinds, cell_of, kind, np.stack([table[:, cells[:, c]] for c, table in enumerate(tables)]))
 
 
-def grow(em: EM, matches: Floats, rivals_heard: bool) -> int:
-    """Add classes for the greatest excesses, and say how many. `matches` is by pattern."""
+def grow(em: EM, refuted: Floats | None = None) -> int:
+    """Add classes for the greatest excesses, and say how many. `refuted` is by pattern."""
     if not len(em.patterns):
         return 0
     kin, first, coarse = em.non_match, em.first, _Coarse.of(em)
@@ -68,10 +68,10 @@ def grow(em: EM, matches: Floats, rivals_heard: bool) -> int:
     excess = pairs - as_matches - as_others
     excess *= differs & (excess < most) & (pairs > 3 * as_matches)
     deviance = _deviance(excess, as_matches + as_others)
-    if rivals_heard:
-        proven = (pairs - np.bincount(coarse.cell_of, matches) - as_others) * differs
+    if refuted is not None:
+        proven = (np.bincount(coarse.cell_of, refuted) - as_others) * differs
         proof = _deviance(proven, as_others + 0.5 * em.dispersion)
-        most = np.where(proof > deviance, np.inf, most)
+        most = np.where(proof > deviance, np.maximum(most, proven), most)
         excess, deviance = np.where(proof > deviance, proven, excess), np.maximum(proof, deviance)
     worthy = (
         (deviance > _DEVIANCE * em.dispersion)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +21,7 @@ from linkspec.linkage.priors import blend
 from linkspec.linkage.region import Region
 
 USUAL_ERRORS = 0.15
+_BEATEN = -1.0  # bits
 _MOST_PATTERNS = 20_000
 
 
@@ -29,6 +31,8 @@ class Expectation:
 
     matches: Floats
     counts: list[Floats]
+    refuted: Floats  # the non-matches of each pattern that rivals or labels show to be so
+    total: float  # matches, with those outside the blocks
     doubtful: float  # the errors to expect of the likelier decision on each pair
 
 
@@ -115,11 +119,48 @@ class EM:
         matches = np.bincount(self.cells.pattern, self.cells.pairs * chances, len(log_m))
         others = np.maximum(self.pairs - matches, 0)
         weights = np.concatenate([in_match * matches, in_other * others])
-        return Expectation(
-            matches,
-            self._design.count(weights),
-            float(np.sum(self.cells.pairs * np.minimum(chances, 1 - chances))),
+        doubtful = float(np.sum(self.cells.pairs * np.minimum(chances, 1 - chances)))
+        refuted = np.bincount(
+            self.cells.pattern, self.cells.pairs * (self.cells.shift < _BEATEN) * (1 - chances), len(log_m)
         )
+        return Expectation(matches, self._design.count(weights), refuted, self.matches, doubtful)
+
+    def step(self) -> Expectation:
+        expected = self.expect()
+        self.maximise(expected.counts)
+        return expected
+
+    def step_sizes(self) -> Expectation:
+        """A step in which matches keep their shape, and only their number moves."""
+        expected = self.expect()
+        self.maximise(expected.counts, shape_matches=False)
+        return expected
+
+    def position(self) -> Floats:
+        """The logarithm of every number that a step moves."""
+        return np.log(np.maximum(np.concatenate([part.ravel() for part in self._parts()]), TINY))
+
+    def precision(self, expected: Expectation) -> Floats:
+        """How many pairs bear on each number of `position`."""
+        classes = len(expected.counts[0])
+        counts = [np.zeros(part.shape) for part in self._parts()]
+        for room, found in zip(counts, [expected.counts[0].sum(axis=1), *expected.counts], strict=False):
+            room[:classes] = found
+        return np.concatenate([part.ravel() for part in counts])
+
+    def move_to(self, position: Floats) -> None:
+        parts = self._parts()
+        for part, logs in zip(
+            parts, np.split(position, np.cumsum([part.size for part in parts])), strict=False
+        ):
+            part[:] = np.exp(logs).reshape(part.shape)
+        for table in self.tables:
+            table[:] = shares(table)
+        self.match.reform()
+        self._settle_sizes()
+
+    def _parts(self) -> list[Floats]:
+        return [self.sizes, *self.tables, self.match.odds, self.match.odds_moved, self.match.tilt]
 
     def maximise(self, counts: list[Floats], shape_matches: bool = True) -> None:
         """One component at a time, each given the others. With `shape_matches` off, only their number moves."""
@@ -142,21 +183,27 @@ class EM:
         sizes[first:] = (found[first:] + 1e-6) / inside[first:]
         self._size_matches(found[:first], inside[:first], shape_matches)
 
-    def loosen_matches(self, matches: Floats, rounds: int) -> None:
-        """Refit the match classes to these matches, by pattern, with little pull to their common form.
+    def loosened(self, matches: Floats) -> Callable[[], Expectation]:
+        """A step that refits the match classes to these matches, with little pull to their common form.
 
         The form is there to keep a class from drifting toward relatives. With the matches held still it
         cannot, and free classes tell better how many are outside the blocks.
         """
-        first = self.first
+        first, likely = self.first, np.flatnonzero(matches > 1e-3)
+        design, found = Patterns(self.patterns[likely], list(map(len, self.states))), matches[likely]
+        found *= matches.sum() / max(found.sum(), TINY)
         self.match.loosen()
-        for _ in range(rounds):
-            tables = [table[:first] for table in self.tables]
-            counts = self._design.count(self._design.posterior(self.sizes[:first], tables)[1] * matches)
+
+        def step() -> Expectation:
+            tables, total = [table[:first] for table in self.tables], self.matches
+            counts = design.count(design.posterior(self.sizes[:first], tables)[1] * found)
             for c, seen in enumerate(self.region.sweep(tables)):
                 self._shape_matches(c, counts[c], seen)
             self.match.refit_form()
             self._size_matches(counts[0].sum(axis=1), np.maximum(self.region.share(tables), 1e-12), True)
+            return Expectation(found, counts, 0 * found, total, 0)
+
+        return step
 
     def _shape_matches(self, c: int, counts: Floats, seen: Floats) -> None:
         table, sizes, first = self.tables[c], self.sizes, self.first

@@ -34,30 +34,61 @@ class Fit:
 
 def fit(evidence: Evidence, prior: Probability | None, resolve: Resolver | None = None) -> Fit:
     em = EM(evidence, prior)
-    for _ in range(4):
-        if not grow(em, _settle(em, 4, 0.02, shape_matches=False)[0].matches, False):
-            break
-    for hearing in range(4):
+
+    def hear() -> None:
         if resolve:
             em.hear(resolve(em.model().log_odds(em.observed), em.kept))
-        if not grow(em, _settle(em, 12, P("T1", 0.01))[0].matches, resolve is not None) and (
-            hearing or not resolve
+
+    _settle(em, em.step_sizes, 2, 0)
+    hear()
+    for _ in range(4):
+        _settle(em, em.step_sizes, 3, 0.02)
+        if not grow(em):
+            break
+    for number in range(4):
+        if number in (1, 3):
+            hear()
+        if (
+            not grow(
+                em, _settle(em, em.step, int(P("I1", 8)), P("T1", 0.01), accelerate=P("A1", 1))[0].refuted
+            )
+            and number
         ):
             break
-    last, converged = _settle(em, MOST_ITERATIONS, P("TOL", 0.003))
-    em.loosen_matches(last.matches, int(P("LI", 15)))
+    last, converged = _settle(em, em.step, MOST_ITERATIONS, P("TOL", 0.003), accelerate=P("A2", 1))
+    iterations = em.iterations
+    if not evidence.layout.textbook:
+        _settle(em, em.loosened(last.matches), int(P("LI", 60)), P("T3", 0.002), accelerate=True)
     fixed = evidence.layout.textbook and prior is not None and prior.fixed
-    return Fit(em.model(), em.iterations, converged, Doubt() if fixed else Doubt(1.0, 0.05, 0.5, 2.0, True))
+    return Fit(em.model(), iterations, converged, Doubt() if fixed else Doubt(1.0, 0.05, 0.5, 2.0, True))
 
 
-def _settle(em: EM, most: int, tolerance: float, shape_matches: bool = True) -> tuple[Expectation, bool]:
-    """Iterate until a step moves fewer matches than this share of those that are in doubt."""
-    last, total = em.expect(), em.matches
-    for _ in range(most):
-        em.maximise(last.counts, shape_matches)
-        now = em.expect()
-        change = np.abs(now.matches - last.matches).sum() + abs(em.matches - total)
-        last, total = now, em.matches
-        if change < tolerance * (now.doubtful + abs(total - now.matches.sum()) + 10):
-            return last, True
+def _settle(
+    em: EM, step: Callable[[], Expectation], most: int, tolerance: float, accelerate: bool = False
+) -> tuple[Expectation, bool]:
+    """Iterate until a step moves fewer matches than this share of those that are in doubt.
+
+    The acceleration is SQUAREM (Varadhan and Roland): two steps show a slow drift, and a leap follows it.
+    """
+    last, reach, trail = step(), 2.0, [em.position()]
+    for _ in range(most - 1):
+        if accelerate and len(trail) == 3:
+            first, bend = trail[1] - trail[0], trail[2] - 2 * trail[1] + trail[0]
+            weights = em.precision(last)
+            length = min(
+                max(np.sqrt(np.sum(weights * first**2) / (np.sum(weights * bend**2) + 1e-300)), 1), reach
+            )
+            reach = min(2 * reach, P("RM", 16)) if length == reach else reach
+            leap = trail[0] + 2 * length * first + length**2 * bend
+            em.move_to(trail[2] + np.clip(leap - trail[2], -1, 1))
+            now, trail = step(), []
+        else:
+            now = step()
+        change = np.abs(now.matches - last.matches).sum() + abs(now.total - last.total)
+        if change < tolerance * (now.doubtful + abs(now.total - now.matches.sum()) + 10) and not (
+            accelerate and trail
+        ):
+            return now, True
+        last = now
+        trail.append(em.position())
     return last, False

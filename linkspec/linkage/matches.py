@@ -126,6 +126,9 @@ class MatchClasses:
             stayed = self._predict()[~self._moved]
             failing = (stayed @ by_kind[:, _ELSE]) / (stayed @ by_kind[:, _FIRST:_NEUTRAL].sum(axis=1))
             self.tilt[:, _ELSE] *= np.minimum(1, _MOST_ELSE / (1 - _MOST_ELSE) * (1 - failing) / failing)
+        self.reform()
+
+    def reform(self) -> None:
         self._form = self._predict()
 
     def _predict(self) -> Floats:
