@@ -139,7 +139,6 @@ class DuckDBEngine(Engine):
 
     def close(self) -> None:
         try:
-            self._connection.interrupt()
             self._connection.close()
         finally:
             self._spill.remove()

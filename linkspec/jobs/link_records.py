@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -58,7 +59,10 @@ def count_records(workspace: Workspace) -> tuple[tuple[int, ...], dict[str, tupl
     def column(name: str) -> tuple[int, ...]:
         return tuple(int(by_source.get(s, {}).get(name, 0)) for s in range(len(spec.linked_sources)))
 
-    return column("records"), {name: column(f"unreadable_{name}") for name in steps.linked_fields(spec)}
+    unreadable = {name: column(f"unreadable_{name}") for name in steps.linked_fields(spec)}
+    for name, counts in unreadable.items():
+        _check_readable(workspace, name, counts, column(f"readable_{name}"))
+    return column("records"), unreadable
 
 
 def prepare_records(workspace: Workspace) -> Records:
@@ -68,10 +72,7 @@ def prepare_records(workspace: Workspace) -> Records:
     engine.run(steps.records_step(engine.dialect, spec))
     bands = engine.rows("band_counts", "band")
     by_field = {name: [row for row in bands if row["field"] == name] for name in unreadable}
-    records = Records(Pairing.of(spec), counts, by_field, unreadable)
-    for name in unreadable:
-        _check_readable(workspace, records, name)
-    return records
+    return Records(Pairing.of(spec), counts, by_field, unreadable)
 
 
 def copy_references(workspace: Workspace) -> None:
@@ -80,16 +81,16 @@ def copy_references(workspace: Workspace) -> None:
         shutil.copyfile(NICKNAMES, workspace.folder / steps.NICKNAMES_PATH)
 
 
-def _check_readable(workspace: Workspace, records: Records, name: str) -> None:
-    field = workspace.spec.fields[name]
-    for source, bad, present in zip(
-        records.pairing.sources, records.unreadable[name], records.present(name), strict=True
-    ):
-        # An impossible date keeps its digits, so it may count among those present too.
-        filled = max(present, bad) if field.values[source].kind == "date" else present + bad
-        if bad > filled / 2:
+def _check_readable(
+    workspace: Workspace, name: str, unreadable: Sequence[int], readable: Sequence[int]
+) -> None:
+    spec = workspace.spec
+    field = spec.fields[name]
+    for source, bad, good in zip(spec.linked_sources, unreadable, readable, strict=True):
+        if bad > good:
             raise InputError(
-                f"{bad:,} of the {filled:,} values of `{name}` in source `{source}` cannot be read as a {field.type} "
-                f"({workspace.spec.name}, line {field.line})",
-                'check the column and its format; name any placeholders on the source\'s line, as in `missing "unknown"`',
+                f"{bad:,} of the {bad + good:,} values of `{name}` in source `{source}` cannot be read "
+                f"as a {field.type} ({spec.name}, line {field.line})",
+                "check the column and its format; name any placeholders on the source's line, "
+                'as in `missing "unknown"`',
             )

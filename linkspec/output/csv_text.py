@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import csv
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 _FORMULA = re.compile(r"'*[-=+@\t\r]")
@@ -28,15 +28,8 @@ def as_written(text: str) -> str:
 def write_own_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Write a small table from Python, as `Engine.export` would. None is an empty cell."""
     with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
         for row in (header, *rows):
-            writer.writerow([never_a_formula(cell) if isinstance(cell, str) else cell for cell in row])
-
-
-def read_own_csv(path: Path) -> Iterator[dict[str, str]]:
-    """The rows of a CSV file as linkspec wrote it. For one that people have edited, see `sources.rows`."""
-    with path.open(encoding="utf-8", newline="") as file:
-        rows = ([as_written(cell) for cell in row] for row in csv.reader(file))
-        header = next(rows, [])
-        for row in rows:
-            yield dict(zip(header, row, strict=True))
+            cells = [never_a_formula(cell) if isinstance(cell, str) else cell for cell in row]
+            # Left to itself, the writer would not quote a carriage return.
+            quoting = csv.QUOTE_ALL if any("\r" in str(cell) for cell in cells) else csv.QUOTE_MINIMAL
+            csv.writer(file, lineterminator="\n", quoting=quoting).writerow(cells)

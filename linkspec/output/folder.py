@@ -61,15 +61,6 @@ class OutputFolder:
                     sweep(place, swap.roll_back)
                 self._replace(files)
 
-    def add(self, name: str) -> None:
-        """Publish one staged file beside the result that is there."""
-        with _writing(self.out), locked(self.out.parent), swap.uninterrupted():
-            self.claim([name])
-            files = {**manifest.read(self.out), name: manifest.sha256(self.staging / name)}
-            manifest.write(self.staging, files)
-            for staged in (name, manifest.NAME):
-                (self.staging / staged).replace(self.out / staged)
-
     def close(self) -> None:
         if (self._scratch.path / swap.JOURNAL).exists():
             self._scratch.abandon()  # It holds files of the last good result, for the next run to restore.
@@ -144,17 +135,3 @@ def _inherits_access(folder: Path) -> bool:
     except OSError:
         has_list = False
     return (status.st_uid, status.st_gid) == (os.getuid(), group) and not has_list
-
-
-def add_file(out: Path, name: str, content: str | bytes) -> Path:
-    """Add one file to a published folder, whole or not at all. The next run there removes it as stale."""
-    if not out.is_dir():
-        raise OutputError(f"there is no folder {out}")
-    folder = OutputFolder(out)
-    try:
-        with _writing(out):
-            (folder.staging / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        folder.add(name)
-    finally:
-        folder.close()
-    return out / name

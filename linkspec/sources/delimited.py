@@ -39,13 +39,7 @@ class Delimited(TextPart):
         super().__init__(path, label, encoding)
         head = self.head()
         self._separator, self._quote, self._escape = _sniff(head, desk)
-        reader = csv.reader(
-            io.StringIO(head[: csv.field_size_limit()]),
-            delimiter=self._separator,
-            quotechar=self._quote,
-            skipinitialspace=True,
-        )
-        rows = [(row, reader.line_num) for row in islice(reader, HEADER_ROWS)]
+        rows = _first_rows(head, self._separator, self._quote)
         place = header_row([row for row, _ in rows])
         if place is None:
             raise InputError(f"{label} is empty: it has not even a header")
@@ -124,6 +118,19 @@ class Delimited(TextPart):
         return 'put quotes round the whole value, and double each quote inside it: """Bud"" Abbott"'
 
 
+def _first_rows(head: str, separator: str, quote: str = '"') -> list[tuple[list[str], int]]:
+    """Each with the number of the line on which it ends."""
+    text = io.StringIO(head[: csv.field_size_limit()])
+    reader = csv.reader(text, delimiter=separator, quotechar=quote, skipinitialspace=True)
+    return [(row, reader.line_num) for row in islice(reader, HEADER_ROWS)]
+
+
+def _fitting_rows(head: str, separator: str) -> int:
+    rows = [row for row, _ in _first_rows(head, separator)]
+    width = len(rows[header_row(rows) or 0]) if rows else 0
+    return sum(len(row) == width > 1 for row in rows)
+
+
 def _sniff(head: str, desk: Desk) -> tuple[str, str, str]:
     """The separator, the quote and its escape."""
     if hint := re.match(r'"?sep=([^\w\n"])"?\n', head):  # Excel's convention
@@ -131,9 +138,10 @@ def _sniff(head: str, desk: Desk) -> tuple[str, str, str]:
     sample = desk.temporary()
     sample.write_text("".join(islice(io.StringIO(head), 2 * HEADER_ROWS)), encoding="utf-8", newline="\n")
     try:
-        [(separator, quote, escape)] = desk.query("load/sniff", path=exact_pattern(sample))
+        readings = desk.query("load/sniff", path=exact_pattern(sample))
     except duckdb.InvalidInputException:
-        separator, quote, escape = ",", '"', '"'  # The strict read will say what is wrong, and where.
+        readings = [(",", '"', '"')]  # The strict read will say what is wrong, and where.
+    separator, quote, escape = max(readings, key=lambda reading: _fitting_rows(head, reading[0][0]))
     # The sample may happen to have no quotes, or a name such as 't Hooft.
     quote = "'" if quote == "'" and head.startswith("'") else '"'
     return separator[0], quote, "\\" if escape == "\\" else quote

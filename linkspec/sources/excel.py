@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from linkspec.errors import InputError
@@ -18,17 +19,18 @@ class Sheet(CopiedPart):
         self.label = label
         with (
             path.open("rb") as file,
-            calamine.CalamineWorkbook.from_filelike(file, load_merged_cells=False) as book,
+            calamine.CalamineWorkbook.from_filelike(file) as book,
         ):
+            get_sheet = partial(book.get_sheet_by_name, load_merged_cells=False)
             if sheet is None:
                 shown = calamine.SheetVisibleEnum.Visible
                 names = [about.name for about in book.sheets_metadata if about.visible == shown]
-                sheets = {name: found for name in names if (found := book.get_sheet_by_name(name)).height}
+                sheets = {name: found for name in names if (found := get_sheet(name)).height}
                 # A sheet of notes has one column.
                 tables = [name for name, found in sheets.items() if found.width > 1] or list(sheets)
                 chosen = sheets[choose("sheet", None, tables, label)]
             else:
-                chosen = book.get_sheet_by_name(choose("sheet", sheet, book.sheet_names, label))
+                chosen = get_sheet(choose("sheet", sheet, book.sheet_names, label))
             rows = chosen.to_python()
         top = [[cell_text(cell) or "" for cell in row] for row in rows[:HEADER_ROWS]]
         place = header_row(top)

@@ -18,19 +18,29 @@ class Parquet(Part):
     def __init__(self, path: Path, label: str, desk: Desk) -> None:
         self.path, self.label = path, label
         self._types = _types(path, desk)
-        self.header = list(self._types)
+        self.header = _as_in_file(list(self._types), path, desk)
 
     def scan(self, wanted: Mapping[str, int], desk: Desk, copy: str) -> Scan:
-        names = {name: self.header[place] for name, place in wanted.items()}
+        names = {name: list(self._types)[place] for name, place in wanted.items()}
         if any(self._types[stored] == "TIMESTAMP WITH TIME ZONE" for stored in names.values()):
             # Only Arrow knows the column's own zone, and in UTC a midnight there may be the day before.
             import pyarrow.parquet
 
             from linkspec.sources.arrow import write_copy
 
-            table = pyarrow.parquet.ParquetFile(self.path).read(list(names.values()))
-            return write_copy({name: table[stored] for name, stored in names.items()}, desk, copy)
+            headings = {name: self.header[place] for name, place in wanted.items()}
+            table = pyarrow.parquet.ParquetFile(self.path).read(list(headings.values()))
+            return write_copy({name: table[heading] for name, heading in headings.items()}, desk, copy)
         return _scan(exact_pattern(self.path), self._types, names)
+
+
+def _as_in_file(columns: list[str], path: Path, desk: Desk) -> list[str]:
+    """After a column `name`, DuckDB calls another `Name` `Name_1`."""
+    stems = [re.sub(r"_\d+$", "", column) for column in columns]
+    if len({stem.lower() for stem in stems}) == len(stems):
+        return columns
+    real = {name for (name,) in desk.query("load/parquet_names", path=exact_pattern(path))}
+    return [column if column in real else stem for column, stem in zip(columns, stems, strict=True)]
 
 
 def scan_of_copy(copy: str, desk: Desk, numbers: frozenset[str] = frozenset()) -> Scan:

@@ -24,9 +24,7 @@ def find_files(written: str, folder: Path) -> list[Path]:
             f"`{written}` is a folder", f'name its files, as in "{written.rstrip("/")}/*.parquet"'
         )
     if os.path.exists(path):
-        if not path.is_file():
-            raise InputError(f"`{written}` is not a regular file", "save the data to a file first")
-        return [_absolute(path)]
+        return [_regular(_absolute(path))]
     if not re.search(r"[*?[]", written):
         raise InputError(f"there is no file `{written}` (looked for {os.path.abspath(path)})", _near(path))
     matches = (
@@ -36,9 +34,15 @@ def find_files(written: str, folder: Path) -> list[Path]:
     files = {
         match.resolve(): _absolute(match) for match in sorted(matches) if not match.name.startswith("~$")
     }
-    if found := [file for file in files.values() if not file.is_dir()]:
+    if found := [_regular(file) for file in files.values() if not file.is_dir()]:
         return found
     raise InputError(f"no file matches `{written}` in {os.path.abspath(folder)}")
+
+
+def _regular(path: Path) -> Path:
+    if not path.is_file():
+        raise InputError(f"{path} is not a regular file", "save the data to a file first")
+    return path
 
 
 def _absolute(path: Path) -> Path:

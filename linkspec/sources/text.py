@@ -78,7 +78,7 @@ def _chunks(path: Path) -> Iterator[bytes]:
 
 def _encoding_of(chunks: Iterable[bytes], label: str) -> str:
     """chardet's verdict on the first stretch that is more than ASCII, however far down that lies."""
-    sample = next((chunk for chunk in chunks if not chunk.isascii() or b"\0" in chunk), None)
+    sample = next((chunk for chunk in chunks if not chunk.isascii() or b"\0" in chunk[:4]), None)
     if sample is None:
         return "utf-8"
     import chardet
@@ -116,7 +116,7 @@ class TextPart(Part):
         """The first lines. No more of the file is read."""
         encoding = self._declared or _encoding_of([self._head], self.label)
         text = self._head.decode(encoding, "replace").lstrip("\ufeff")
-        if "\0" in text[:1000]:
+        if "\0" in text[:1000].partition("\n")[0]:
             raise InputError(f"{self.label} is not text in the encoding {encoding}", _NAME_THE_ENCODING)
         return text.replace("\r\n", "\n").replace("\r", "\n")
 

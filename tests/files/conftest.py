@@ -1,7 +1,12 @@
+import csv
+import json
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
+from linkspec.cli import main
 from linkspec.jobs.workspace import Workspace
 
 
@@ -47,3 +52,53 @@ def load(tmp_path, write_spec):
         return Loaded([row[1] for row in rows], [row[2:] for row in rows], workspace.inputs["s"])
 
     return run
+
+
+@dataclass
+class Ran:
+    status: int
+    said: str
+    out: Path
+
+    def table(self, name):
+        with (self.out / f"{name}.csv").open(encoding="utf-8", newline="") as file:
+            return list(csv.DictReader(file))
+
+    @property
+    def summary(self):
+        return json.loads((self.out / "summary.json").read_text(encoding="utf-8"))
+
+    def levels(self, field):
+        return {(row["left_id"], row["right_id"]): row[field] for row in self.table("links")}
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch):
+    """Writes the files and the spec into a fresh working directory, and gives a command there."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(spec, files=(), *options, command="run"):
+        for name, content in {**dict(files), "job.lk": f"linkspec 1\n{spec}\n"}.items():
+            with (tmp_path / name).open("w", encoding="utf-8", newline="") as file:
+                file.write(content) if isinstance(content, str) else csv.writer(file).writerows(content)
+        result = CliRunner().invoke(main, [command, "job.lk", *options], catch_exceptions=False)
+        return Ran(result.exit_code, result.output, tmp_path / "out" / "job")
+
+    return run
+
+
+@pytest.fixture
+def fixed():
+    """Fields with a model that needs no fit, so that a handful of records will do.
+
+    Agreement on the first makes a link, whatever the others say.
+    """
+
+    def lines(fields):
+        text = "prior p = 0.1\n"
+        for place, (name, definition) in enumerate(fields.items()):
+            odds = "m = 0.6 u = 0.4" if place else "m = 0.999 u = 0.000001"
+            text += f"field `{name}`: {definition}\ncompare `{name}` {{ exact {odds} }}\n"
+        return text + f"block first on `{next(iter(fields))}`\n"
+
+    return lines

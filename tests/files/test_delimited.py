@@ -28,6 +28,7 @@ SAVED = {
     "padded": CLEAN.replace(",", ", "),
     "padded with tabs and no-break spaces": CLEAN.replace(",", "\u00a0\t, "),
     "no-break space inside": CLEAN.replace("é M", "é\u00a0M"),
+    "padded with NULs": CLEAN.replace("Null", "Null\0\0"),
     "byte order mark": "\ufeff" + CLEAN,
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
@@ -113,8 +114,17 @@ def test_a_declared_encoding_is_obeyed(load):
     assert load(CLEAN.encode("cp850"), options='id id encoding "cp850"').rows == ROWS
 
 
+def test_commas_in_every_row_do_not_outvote_the_header(load):
+    loaded = load("id\ttown\n1\t1, High St, Hull\n2\t2, Low Rd, Ely\n", columns=["town"])
+    assert loaded.column() == ["1, High St, Hull", "2, Low Rd, Ely"]
+
+
 def test_apostrophes_are_not_quotes(load):
     assert load("id,name,town\n1,'t Hooft,Delft\n2,Jones',Hull\n").column() == ["'t Hooft", "Jones'"]
+
+
+def test_a_nul_in_a_plain_file(load):
+    assert load("id,name,town\n1,Ann\0,Hull\n2,Bo,Ely\0\0\0\n").rows == [["Ann", "Hull"], ["Bo", "Ely"]]
 
 
 def test_missing_tokens(load):

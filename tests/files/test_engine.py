@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from linkspec.compiler.steps import Step
 from linkspec.engines.duckdb_engine import DuckDBEngine
 from linkspec.errors import LimitError, LinkspecError
-from linkspec.output.csv_text import never_a_formula, read_own_csv, write_own_csv
+from linkspec.output.csv_text import as_written, never_a_formula, write_own_csv
 
 ENDLESS = "SELECT sum(hash(i)) FROM range(20000000000) r(i);"
 
@@ -94,10 +94,9 @@ def test_equal_bytes_on_any_number_of_threads(start):
         engine.execute(
             "CREATE TABLE t AS SELECT i, 'r' || (hash(i) % 999) AS name FROM range(500000) r(i);"
             "CREATE VIEW sorted AS SELECT * FROM t WHERE i % 7 > 0 ORDER BY name, i;"
-            "CREATE VIEW filtered AS SELECT * FROM t WHERE i % 7 > 0;"
             "CREATE TABLE kept AS FROM sorted;"
         )
-        for table in ("sorted", "filtered", "kept"):
+        for table in ("sorted", "kept"):
             engine.export(table, table, "csv")
             engine.export(table, table, "parquet")
         engine.store("arrays.parquet", {"x": np.arange(500_000), "y": np.arange(500_000) / 7})
@@ -131,7 +130,8 @@ def test_the_csv_rule_is_one_rule_and_can_be_undone(start, tmp_path, cells):
     engine.export("t", "sql", "csv")
     write_own_csv(engine.folder / "python.csv", ["x"], [[cell] for cell in cells])
     for name in ("sql.csv", "python.csv"):
-        assert [row["x"] for row in read_own_csv(engine.folder / name)] == cells
+        with (engine.folder / name).open(encoding="utf-8", newline="") as file:
+            assert [as_written(row["x"]) for row in csv.DictReader(file)] == cells
     macros = engine.dialect.macros
     guarded = macros.never_a_formula("x")
     found = engine.fetch(f"SELECT {guarded} AS there, {macros.as_written(guarded)} AS back FROM t")

@@ -10,7 +10,7 @@ import pytest
 from linkspec.errors import OutputError
 from linkspec.jobs.workspace import Workspace
 from linkspec.output import swap
-from linkspec.output.folder import OutputFolder, add_file
+from linkspec.output.folder import OutputFolder
 
 FIRST = {
     "links.csv": "1",
@@ -135,14 +135,6 @@ def test_of_two_runs_at_once_the_later_wins_whole(tmp_path):
     slow.publish()
     slow.close()
     assert held(tmp_path / "out") == SECOND
-
-
-def test_an_added_file_belongs_to_the_result(out):
-    add_file(out, "review.html", "a")
-    add_file(out, "review.html", "b")
-    assert held(out) == FIRST | {"review.html": "b"}
-    publish(out, SECOND)
-    assert held(out) == SECOND
 
 
 def test_the_folder_may_hold_the_spec_and_its_sources(load, tmp_path):

@@ -1,7 +1,6 @@
 import subprocess
 import sys
 import tempfile
-from pathlib import Path
 
 import duckdb
 import pyarrow as pa
@@ -103,7 +102,7 @@ def test_nothing_is_left_behind(load, write_spec, tmp_path, monkeypatch):
 
 
 def test_csv_and_parquet_need_no_heavy_import(tmp_path):
-    (tmp_path / "a.csv").write_text(TEXT)
+    (tmp_path / "a.csv").write_text("name\nAl\n")
     pq.write_table(pa.table({"name": ["Al"]}), tmp_path / "b.parquet")
     script = """
 import sys, numpy
@@ -121,6 +120,6 @@ print(sorted({"pandas", "pyarrow", "chardet"} & set(sys.modules)))
 def test_a_clerks_copy_of_an_output_reads_with_the_csv_rule_undone(tmp_path):
     path = tmp_path / "labels.csv"
     path.write_bytes("left_source;left_id;right_source;right_id;Label\r\na;'=1;b;'t;sí\r\n".encode("utf-16"))
-    assert read_rows(Path(path)) == [
+    assert read_rows(path, lambda headings: {name.lower(): name for name in headings}) == [
         {"left_source": "a", "left_id": "=1", "right_source": "b", "right_id": "'t", "label": "sí"}
     ]
