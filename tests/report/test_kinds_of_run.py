@@ -139,7 +139,7 @@ def test_blocking_under_both_methods(tmp_path, blocks):
     assert "Method 2:" in page.text["blocking"]
     schemes = [*facts["method1"]["schemes"], *facts["method2"]["schemes"]]
     standings = [
-        row[-1] for row in page.rows["blocking"] if row[-1] in ("chosen", "admissible", "inadmissible")
+        row[-1] for row in page.rows["blocking"] if row[-1] in ("its choice", "admissible", "inadmissible")
     ]
     assert [standing != "inadmissible" for standing in standings] == [s["admissible"] for s in schemes]
     assert blocks or all(line in page.text["blocking"] for line in facts["lines"])

@@ -47,7 +47,7 @@ def test_categories_that_may_identify_are_counted_without_their_labels(tmp_path)
     assert not re.search("quill|zabrow|vanton|1931-07", page.html, re.IGNORECASE)
     assert all(f"By {field}" in page.text["link-rates"] for field in categories)
     assert {row[1] for row in page.rows["link-rates"] if row[0] != "Source"} == {
-        *("F", "M", "missing", "labels with under 20 records", "labels with 20 or more")
+        *("F", "M", "missing", "labels with under 20 records", "labels with 20 records or more")
     }
 
 

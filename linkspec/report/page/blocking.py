@@ -89,7 +89,9 @@ def section(summary: Mapping[str, Any]) -> Section:
 def _standing(scheme: Mapping[str, Any], chosen: Sequence[str]) -> Badge:
     if not scheme["admissible"]:
         return Badge("inadmissible", "quiet")
-    return Badge("chosen", "good") if set(scheme["blocks"]) == set(chosen) else Badge("admissible", "good")
+    return (
+        Badge("its choice", "good") if set(scheme["blocks"]) == set(chosen) else Badge("admissible", "good")
+    )
 
 
 def _blocks(blocks: Sequence[Mapping[str, Any]], numbers: Mapping[str, str]) -> Table:

@@ -16,7 +16,7 @@ _NOTABLE_GAP = 0.02  # in a large file, even a trivial gap is beyond chance
 _UNLABELLED = {
     "missing": "missing",
     "rare": f"labels with under {FEWEST_RECORDS} records",
-    "common": f"labels with {FEWEST_RECORDS} or more",
+    "common": f"labels with {FEWEST_RECORDS} records or more",
 }
 
 
