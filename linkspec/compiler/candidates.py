@@ -16,6 +16,7 @@ from linkspec.language.spec import Block, Level
 from linkspec.linkage.layout import BANDS, NEAR_BAND_WIDTH, Component
 
 SAMPLED = 0  # the block number of a pair that was drawn at random
+LARGE_JOB = 25_000  # records, beyond which one group of a block can keep a task for long
 _SAMPLED_RECORDS = 20_000  # from each source
 _BUCKETED_WINDOWS = 2  # each trebles the rows on the left of a join
 
@@ -60,9 +61,14 @@ def probe_test(one_in: int) -> str | None:
 
 
 def candidates_step(
-    dialect: Dialect, design: Design, blocks: Sequence[Block], labels: bool = False, one_in: int = 1
+    dialect: Dialect,
+    design: Design,
+    blocks: Sequence[Block],
+    labels: bool = False,
+    one_in: int = 1,
+    records: int = 0,
 ) -> Step:
-    """With `one_in`, only that share of the pairs, for a pilot."""
+    """With `one_in`, only that share of the pairs, for a pilot. Many `records` may hold a large group."""
     return dialect.step(
         "linkage/candidates",
         "find the candidate pairs" + f" of one record in {one_in}" * (one_in > 1),
@@ -70,6 +76,7 @@ def candidates_step(
         blocks=block_joins(PairTests(dialect, design), blocks),
         pairing=design.pairing,
         probes=probe_test(one_in),
+        large=records > LARGE_JOB,
     )
 
 

@@ -230,6 +230,10 @@ class Scope:
         text, kind = rewritten(expr)
         if kind != expr.kind:
             return self.sql(Convert(expr.kind, replace(expr, kind=kind)))
+        if self._dialect.name == "spark":
+            from linkspec.compiler.raw_sql_spark import for_spark
+
+            text = for_spark(expr)
         # Brackets make `let` bind even a bare name, as the rewritten text needs.
         meanings = [self._snippet("({{ x }})", x=self.sql(meaning)) for _, meaning in expr.names]
         body = self._macro("conversions", "from_raw", text, kind)

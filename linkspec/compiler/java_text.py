@@ -18,6 +18,8 @@ _OUTSIDE_CLASSES = {
     r"\B": f"(?!{_EDGE})",
     "(?i)": "(?iu)",
 }
+_DATE_CODES = {"%Y": "yyyy", "%y": "yy", "%m": "MM", "%-m": "M", "%d": "dd", "%-d": "d", "%j": "DDD"}
+_DATE_CODES |= {"%b": "MMM", "%B": "MMMM", "%a": "EEE", "%A": "EEEE", "%%": "%"}
 _PIECE = re.compile(r"\[\^?\]?(?:\\.|[^\]])*\]|\\.|\(\?i\)|.", re.DOTALL)
 
 
@@ -30,6 +32,35 @@ def java_regex(pattern: str) -> str:
         return _OUTSIDE_CLASSES.get(found[0], found[0])
 
     return _PIECE.sub(piece, pattern)
+
+
+def first_only(pattern: str) -> str:
+    """For Spark's `regexp_replace`, which would replace every match. Group 1 is the text before the first."""
+    return rf"\A((?s:.*?))(?:{pattern})"
+
+
+def java_replacement(text: str, before: int = 0) -> str:
+    """RE2's `\\1` is Java's `$1`. With `before`, for a pattern that is `first_only`."""
+
+    def piece(found: re.Match[str]) -> str:
+        if found[1] is None:
+            return "\\" + found[0][-1]
+        if before and found[1] == "0":
+            raise ValueError("\\0 in a replacement of the first match alone")
+        return f"${int(found[1]) + before}"
+
+    return "$1" * before + re.sub(r"\\([0-9])|\\\\|[$0-9]", piece, text)
+
+
+def java_date_format(text: str) -> str:
+    def piece(found: re.Match[str]) -> str:
+        if not found[0].startswith("%"):
+            return "'" + found[0].replace("'", "''") + "'"
+        if found[0] not in _DATE_CODES:
+            raise ValueError(f"`{found[0]}` in a date format")
+        return _DATE_CODES[found[0]]
+
+    return re.sub(r"%-?.?|[^%]+", piece, text)
 
 
 def spark_string(text: str) -> str:
@@ -47,10 +78,12 @@ def unaccented(ranges: tuple[tuple[int, int], ...]) -> tuple[str, str]:
             part for part in unicodedata.normalize("NFD", character) if unicodedata.category(part)[0] != "M"
         )
         for character in characters
-        if character == character.lower()
     }
     changed = {character: letter for character, letter in plain.items() if letter and letter != character}
     return "".join(changed), "".join(changed.values())
 
 
-FILTERS = {"java_regex": java_regex, "spark_string": spark_string, "unaccented": unaccented}
+FILTERS = {
+    function.__name__: function
+    for function in (java_regex, first_only, java_replacement, java_date_format, spark_string, unaccented)
+}

@@ -90,11 +90,7 @@ def rewritten(expr: RawSql) -> tuple[str, Kind]:
 
     Raises LinkspecError where the kinds of the names do not suit it.
     """
-    tree = _checked(expr.text)
-    parameters = {name: f"linkspec_{number}_" for number, (name, _) in enumerate(expr.names, 1)}
-    for node in _nodes(tree):
-        if "column_names" in node:
-            node["column_names"] = [parameters[".".join(node["column_names"])]]
+    tree, parameters = parameter_tree(expr), _parameters(expr)
     sql = ask("SELECT json_deserialize_sql(?)", json.dumps(tree)).removeprefix("SELECT ")
     kinds = {parameters[name]: meaning.kind for name, meaning in expr.names}
     try:
@@ -109,6 +105,18 @@ def rewritten(expr: RawSql) -> tuple[str, Kind]:
     if kind is None:
         raise LinkspecError(f'sql("…") gives {found}, not text, a number, a date, a condition or a list')
     return sql, kind
+
+
+def parameter_tree(expr: RawSql) -> Node:
+    tree, parameters = _checked(expr.text), _parameters(expr)
+    for node in _nodes(tree):
+        if "column_names" in node:
+            node["column_names"] = [parameters[".".join(node["column_names"])]]
+    return tree
+
+
+def _parameters(expr: RawSql) -> dict[str, str]:
+    return {name: f"linkspec_{number}_" for number, (name, _) in enumerate(expr.names, 1)}
 
 
 def _kind(type_name: str) -> Kind | None:

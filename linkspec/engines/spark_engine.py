@@ -33,6 +33,8 @@ _CACHE = re.compile(rf"^CACHE TABLE ({_NAME}) AS\b", re.MULTILINE)
 _UNCACHE = re.compile(rf"UNCACHE TABLE IF EXISTS ({_NAME})")
 _COMMENTS = re.compile(r"(?:\s|--[^\n]*)*")
 _RECORDS_A_PARTITION = 125_000
+_BROADCAST_CELLS = 500_000
+SMALL_JOB = 100_000  # records
 _READER_MEMORY = "400MB"
 
 
@@ -65,7 +67,7 @@ class SparkEngine(Engine):
         self._records = 0
         with explained("read the session's settings"):
             alone = re.fullmatch(r"local(\[.*\])?", session.conf.get("spark.master", None) or "")
-            self.cores = _cores(session)
+            self._cores = _cores(session)
         # A second copy lets a job outlive the loss of an executor.
         self._storage = StorageLevel.DISK_ONLY if alone else StorageLevel.DISK_ONLY_2
         self.run(self.dialect.step("engine/spark_settings", "set up the session"))
@@ -85,8 +87,10 @@ class SparkEngine(Engine):
 
     def expect(self, records: int) -> None:
         self._records += records
-        self.partitions = self.cores * (1 + self._records // (_RECORDS_A_PARTITION * self.cores))
-        self.session.conf.set("spark.sql.shuffle.partitions", self.partitions)
+        partitions = self._cores * (1 + self._records // (_RECORDS_A_PARTITION * self._cores))
+        self.session.conf.set("spark.sql.shuffle.partitions", partitions)
+        # Planning again after each stage takes a small job longer than its work does.
+        self.session.conf.set("spark.sql.adaptive.enabled", self._records > SMALL_JOB)
 
     def record(self, step: Step) -> str:
         """Spark has no CACHE OR REPLACE."""
@@ -162,23 +166,33 @@ class SparkEngine(Engine):
         self._reader.export("arriving", stem, format)
         (self.folder / "arriving.parquet").unlink()
 
+    def empty(self, like: DataFrame) -> pa.Table:
+        return transfer.arrow_schema(like).empty_table()
+
+    def note(self, line: str) -> None:
+        self._on_step(line)
+
     def keep(self, frame: DataFrame) -> DataFrame:
         """Compute the frame now, and hold its rows until `release` or `close`."""
-        self._kept.append(frame.localCheckpoint(eager=True, storageLevel=self._storage))
-        return self._kept[-1]
+        return self.keep_counted(frame)[0]
+
+    def keep_counted(self, frame: DataFrame) -> tuple[DataFrame, int]:
+        self._kept.append(frame.localCheckpoint(eager=False, storageLevel=self._storage))
+        return self._kept[-1], self._kept[-1].count()
 
     def keep_table(self, name: str, frame: DataFrame) -> DataFrame:
         """`name` is quoted where it needs to be."""
-        frame = self.keep(frame)
-        frame.createOrReplaceTempView(name)
+        frame, rows = self.keep_counted(frame)
+        is_small = rows * len(frame.columns) <= _BROADCAST_CELLS
+        (frame.hint("broadcast") if is_small else frame).createOrReplaceTempView(name)
         self.release(self._tables.get(_key(name)))
         self._tables[_key(name)] = frame
         return frame
 
     def release(self, frame: DataFrame | None) -> None:
         """Under Spark Connect, the server lets go once nothing refers to the frame."""
-        self._kept = [kept for kept in self._kept if kept is not frame]
-        if frame is not None and not is_connect(self.session):
+        held, self._kept = len(self._kept), [kept for kept in self._kept if kept is not frame]
+        if frame is not None and held > len(self._kept) and not is_connect(self.session):
             frame._jdf.queryExecution().logical().rdd().unpersist(False)
 
     def close(self) -> None:
@@ -214,7 +228,7 @@ class SparkEngine(Engine):
         return name
 
     def _upload(self, piece: pa.Table) -> DataFrame:
-        return self.keep(self.session.createDataFrame(piece))
+        return self.keep(self.session.createDataFrame(piece).coalesce(self._cores))
 
     def _download(self, frame: DataFrame, path: Path) -> None:
         batches = self.keep(transfer.packed(frame))
@@ -242,7 +256,5 @@ def _key(name: str) -> str:
 
 def _cores(session: SparkSession) -> int:
     """How many tasks can run at once: Spark cuts a range into that many parts."""
-    from pyspark.sql.functions import spark_partition_id
-
-    (last,) = session.range(2**14).select(spark_partition_id()).tail(1)[0]
+    (last,) = session.range(2**14).selectExpr("spark_partition_id()").tail(1)[0]
     return max(int(last) + 1, 2)

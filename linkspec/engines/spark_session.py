@@ -134,6 +134,8 @@ def _start(master: str | None, resources: Resources, cleanup: ExitStack) -> Spar
     settings |= {
         "spark.serializer": "org.apache.spark.serializer.KryoSerializer",
         "spark.rdd.compress": "true",
+        "spark.sql.artifact.isolation.enabled": "false",
+        "spark.sql.codegen.cache.maxEntries": "1000",
         "spark.sql.session.timeZone": "UTC",
         "spark.ui.showConsoleProgress": "false",
     }

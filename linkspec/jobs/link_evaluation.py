@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
 from linkspec.compiler import candidates, decisions
 from linkspec.compiler.design import Design
 from linkspec.engines.base import Engine
@@ -40,9 +38,10 @@ def evaluate(engine: Engine, design: Design, fitted: Fitted, rule: Rule, most_pa
                 engine.dialect, design, ["lost_pairs"], "lost_compared", "compare the lost pairs"
             )
         )
-        table, model = engine.read("lost_compared"), fitted.fit.model
-        counts = as_counts(design.layout, table | {"pairs": np.ones(len(table["l"]))})
-        wanted = int((model.log_odds(model.index(counts.codes)) + fitted.lone_shift >= rule.reject).sum())
+        table = engine.fetch(engine.dialect.render("linkage/lost_counts", words=design.layout.words))
+        counts, model = as_counts(design.layout, table), fitted.fit.model
+        odds = model.log_odds(model.index(counts.codes)) + fitted.lone_shift
+        wanted = int(counts.pairs[odds >= rule.reject].sum())
 
     by_odds: dict[int, dict[str, int]] = {}
     for row in rows:

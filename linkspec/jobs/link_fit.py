@@ -9,7 +9,8 @@ import numpy as np
 from linkspec.compiler.design import Design
 from linkspec.jobs.link_records import Records
 from linkspec.jobs.model_file import Saved
-from linkspec.jobs.pair_graph import GraphShape, LocalGraph, PairGraph
+from linkspec.jobs.pair_graph import PairGraph, pair_graph
+from linkspec.jobs.pair_shard import GraphShape
 from linkspec.jobs.workspace import Workspace
 from linkspec.linkage.arrays import Floats, Ints, probability
 from linkspec.linkage.evidence import Cells, Evidence
@@ -74,7 +75,7 @@ def fit_model(
     spec = design.spec
     fixed_p = spec.prior is not None and spec.prior.fixed
     shape = GraphShape(design.pairing, records.counts, len(spec.accepts), labels, not fixed_p)
-    graph = LocalGraph(workspace.engine, shape)
+    graph = pair_graph(workspace.engine, shape)
     resolve = _resolver(graph) if design.pairing.constrained or labels else None
     if saved is None:
         workspace.log("fit the model")

@@ -22,7 +22,7 @@ def comparing_steps(
 ) -> list[Step]:
     inputs = ["candidates", *["labelled"] * labels, *["sample"] * training]
     return [
-        steps.candidates_step(dialect, design, design.blocks, labels),
+        steps.candidates_step(dialect, design, design.blocks, labels, records=sum(records)),
         *([steps.sample_step(dialect, design, records)] if training else []),
         steps.compare_step(dialect, design, inputs, "compared", "compare the pairs"),
         steps.counts_step(dialect, design, labels),

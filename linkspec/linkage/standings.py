@@ -72,10 +72,11 @@ def stand(
     scarcity: Floats,
     entity: Ints | None,
     judge: bool = True,
+    counted: Flags | None = None,
 ) -> Standings:
     """`log_odds` is by pattern and `scarcity` by scope. `entity` maps the records of deduplicated sources.
 
-    With `judge` off, the statuses are not worked out.
+    With `judge` off, the statuses are not worked out. Only `counted` left records add to `partnered`.
     """
     odds = labelled(pairs, log_odds)
     status = _given(pairs) if judge else None
@@ -88,6 +89,7 @@ def stand(
     rivals = pairs[across] if isinstance(across, np.ndarray) else pairs
     left, right, nodes = _ends(rivals, pairing, entity)
     scope = rivals.scope
+    counts = None if counted is None else counted[rivals.left]
     own = odds[across] + (scarcity[0] if scope is None else scarcity[scope])
     member: Ints | slice = slice(None)
     if entity is not None and scope is not None:
@@ -98,10 +100,11 @@ def stand(
         best = np.full(len(first), -np.inf)
         np.maximum.at(best, member, own)
         left, right, scope, own = left[first], right[first], scope[first], best
+        counts = None if counts is None else counts[first]
 
     both = pairing.cardinality == "one-to-one"
     own += assignment.shifts(left, right, own, nodes, both)
-    likely = np.flatnonzero(own > -20)
+    likely = np.flatnonzero(own > -20 if counts is None else (own > -20) & counts)
     partnered = np.bincount(
         np.zeros(len(likely), int) if scope is None else scope[likely],
         probability(own[likely]),
