@@ -203,7 +203,7 @@ def test_statistical_matches(linked, tmp_path):
         .replace(" draws 5", "")
     )
     old = linkspec.run(text, out=tmp_path / "old", report=False)
-    turned = text.replace("table income, health", "table health, income")
+    turned = text.replace("table band, health", "table health, band")
     assert linkspec.diff(
         old.out, linkspec.run(turned, out=tmp_path / "same", format="parquet", report=False).out
     ).same
@@ -214,7 +214,7 @@ def test_statistical_matches(linked, tmp_path):
     found = linkspec.diff(old.out, new.out)
     part = found.summary["fusion"]
     assert "age → health" in part["arcs"]["removed"]
-    cells = zip(*(read(result.out / "tables" / "income-health.csv") for result in (old, new)), strict=True)
+    cells = zip(*(read(result.out / "tables" / "band-health.csv") for result in (old, new)), strict=True)
     distance = sum(abs(float(a["probability"]) - float(b["probability"])) for a, b in cells) / 2
     assert part["tables"][0]["distance"] == pytest.approx(distance)
     rows = list(zip(old.fused.to_pylist(), new.fused.to_pylist(), strict=True))

@@ -173,7 +173,7 @@ def test_a_labelled_sample(tmp_path):
 
 def test_statistical_matching(tmp_path):
     result = linkspec.run(SPECS / "surveys.lk", out=tmp_path)
-    page, cells = report(result), read(tmp_path / "tables" / "income-health.csv")
+    page, cells = report(result), read(tmp_path / "tables" / "band-health.csv")
     assert list(page.text)[2:] == [
         "verdict",
         "inputs",
