@@ -191,7 +191,7 @@ class EM:
         """
         first, likely = self.first, np.flatnonzero(matches > 1e-3)
         design, found = Patterns(self.patterns[likely], list(map(len, self.states))), matches[likely]
-        found *= matches.sum() / max(found.sum(), TINY)
+        found = found * (matches.sum() / max(found.sum(), TINY))
         self.match.loosen()
 
         def step() -> Expectation:
