@@ -82,9 +82,12 @@ def survey_blocks(
     return replace(choice, kelley=Kelley(schemes, spec.choose.at_most if spec.choose else None, THOROUGH))
 
 
+def method_of(spec: Spec) -> int:
+    return spec.choose.method if spec.choose else 1
+
+
 def rule_of(spec: Spec, fitted: Fitted) -> Rule:
-    method = spec.choose.method if spec.choose else 1
-    return derive(fitted.ledger, fitted.fit.doubt, fitted.evidence.pairs, spec.bounds, method)
+    return derive(fitted.ledger, fitted.fit.doubt, fitted.evidence.pairs, spec.bounds, method_of(spec))
 
 
 def fit_blocks(
@@ -106,36 +109,27 @@ def _search(workspace: Workspace, records: Records, labels: bool) -> Choice:
     """The pilot's figures are estimates. Where the whole job then misses a written bound, aim lower."""
     from linkspec.jobs.blocking_search import Search
 
-    search, bounds = Search(workspace, records), workspace.spec.bounds
-    point = search.best()
+    search, spec = Search(workspace, records), workspace.spec
     for attempt in range(1, _ATTEMPTS + 1):
-        choice = fit_blocks(workspace, records, search.blocks(point.union), None, labels)
-        too_many = choice.fitted.evidence.candidates.pairs.sum() / max(bounds.pairs or float("inf"), 1)
-        too_lossy = _excess_loss(workspace.spec, choice.fitted)
-        import os
-
-        os.environ.get("DBG") and print("attempt", too_many, too_lossy)
-        if too_many > 1:
-            search.budget = min(search.budget, point.pairs) * 0.99 / too_many
-        elif too_lossy > 1 and point.loss <= search.limit:
-            search.limit = point.loss * 0.8 / too_lossy
-        else:
+        choice = fit_blocks(workspace, records, search.blocks(search.best), None, labels)
+        compared = choice.fitted.evidence.candidates.pairs.sum()
+        too_many = 0 if spec.bounds.pairs is None else compared / max(spec.bounds.pairs, 1)
+        if attempt == _ATTEMPTS or not search.tighten(too_many, _excess_loss(spec, choice.fitted)):
             break
-        if attempt == _ATTEMPTS or (again := search.again()).union == point.union:
+        if not search.choose_again():
+            workspace.engine.run(
+                keys_step(workspace.engine.dialect, choice.design)
+            )  # in place of the search's
             break
-        point = again
     return replace(choice, trade_off=search.trade_off())
 
 
 def _excess_loss(spec: Spec, fitted: Fitted) -> float:
-    """The factor by which the blocks lose more than the written bounds leave room for; 0 with no such bound."""
+    """How many times the room that the written bounds leave is taken by lost matches; 0 with no such bound."""
+    bounds = spec.bounds
     rates = estimate(fitted.ledger, fitted.fit.doubt, fitted.evidence.pairs, rule_of(spec, fitted)).rates
-    second = spec.choose is not None and spec.choose.method == 2
-    missed = [
-        None if spec.bounds.recall is None else 1 - spec.bounds.recall,
-        overall_bounds(spec.bounds)[0] if second else None,
-    ]
-    pairs = [(rates["omega1"].high, bound) for bound in missed] + [
-        (rates["omega"].high, None if second else spec.bounds.omega)
-    ]
-    return max((high / max(bound, 1e-12) for high, bound in pairs if bound is not None), default=0.0)
+    limits = [("omega1", None if bounds.recall is None else 1 - bounds.recall)]
+    limits += [("omega1", overall_bounds(bounds)[0]) if method_of(spec) == 2 else ("omega", bounds.omega)]
+    return max(
+        (rates[name].high / max(most, 1e-12) for name, most in limits if most is not None), default=0.0
+    )

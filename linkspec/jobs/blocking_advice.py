@@ -82,7 +82,7 @@ def advise(spec: Spec, described: Mapping[str, Any], kelley: Kelley, run: Run | 
     ):
         advice.append(
             f"The search stopped short of the default ω: the blocks lose about {outcome.rates['omega'].value:.1%} of "
-            "the matches. Write `omega <=` or `pairs <=` in `errors` to let it make more pairs, or add fields."
+            "the matches. To let it make more pairs, write `omega <=` or `pairs <=` in `errors`."
         )
     if "review" in missed and run and spec.bounds.review is not None:
         advice += _less_review(run[2], run[3], spec.bounds.review)

@@ -1,9 +1,7 @@
-"""The search for blocks: loose blocks on a pilot sample, a fit to its pairs, and the cheapest cover of its matches."""
+"""The search for blocks: the cheapest conjunctions of keys that hold the matches that a pilot finds."""
 
 from __future__ import annotations
 
-import math
-import os
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
@@ -11,250 +9,199 @@ from typing import Any
 
 import numpy as np
 
-from linkspec.compiler import candidates as steps
-from linkspec.compiler.design import Design
-from linkspec.compiler.records import keys_step
 from linkspec.errors import InputError
-from linkspec.jobs.block_sizes import count_pairs, most_candidates, refuse_explosion
-from linkspec.jobs.blocking_keys import agreeing, as_block, describe_keys, field_of, offered_keys
-from linkspec.jobs.link_fit import Fitted, fit_model
-from linkspec.jobs.link_patterns import read_evidence
+from linkspec.jobs.block_sizes import most_candidates
+from linkspec.jobs.blocking_keys import as_block, describe_keys, field_of, offered_keys
+from linkspec.jobs.blocking_pilot import Findings, Pilot
 from linkspec.jobs.link_records import Records
 from linkspec.jobs.workspace import Workspace
 from linkspec.language.spec import Block
-from linkspec.linkage import guard
-from linkspec.linkage.arrays import probability
+from linkspec.linkage.arrays import Floats
 from linkspec.linkage.cover import NO_GROUPS, Cover, Groups, Point, Union, bits
-from linkspec.linkage.evidence import Evidence
-from linkspec.linkage.region import Region
-from linkspec.linkage.rule import derive
-from linkspec.linkage.schemes import allowed_loss, most_lost, upper_loss
-from linkspec.linkage.standings import scarcity_bits
+from linkspec.linkage.schemes import allowed_loss, loss_is_bounded, most_lost, upper_loss
 
-P = lambda k, v: float(os.environ.get(k, v))
-PILOT_RECORDS = P("PR", 20_000)  # on the left, at most
-PILOT_PAIRS = P("PP", 400_000)
-MOST_BLOCKS = int(P("MB", 16))
-# With no ω in the spec, the search also stops at this many pairs, or this many per record if that is more.
-USUAL_PAIRS, USUAL_PAIRS_PER_RECORD = 200_000, 10
-FEW_PAIRS = 20_000  # files with no more pairs than this keep the pilot's loose blocks
-_JOIN_PAIRS, _JOIN_PAIRS_PER_RECORD = 1000, P("OH", 0.1)  # what a join takes as long as, whichever is more
-_PRICES = 2.0 ** np.arange(1, 21)  # the pairs that one more match may cost
+MOST_BLOCKS = 16
+FEW_PAIRS = 20_000  # in all. So small a job keeps loose blocks, and needs no fit to choose them
+# Where no bound asks for more, the first pairs are free; then a match is worth so many pairs, up to so many a record.
+FREE_PAIRS, USUAL_PRICE, USUAL_PAIRS_PER_RECORD = 200_000, 500, 10
+_PRICES = USUAL_PRICE * 2.0 ** np.arange(-8, 12)
+_JOIN_PAIRS, _JOIN_PAIRS_PER_RECORD = 1000, 0.2  # a join takes as long as so many pairs, whichever is more
+_CAUTION = (
+    0.7  # the share of a written bound to aim at: a fit to tight blocks expects more loss than the pilot
+)
 _RECOUNTS = 4
-_LEEWAY = 2.5  # by which the sum of blocks' sizes may pass a budget, since it counts shared pairs many times
+_LEEWAY = 2.5  # by which blocks' sizes may pass a budget in sum, since that counts shared pairs many times
 
 
 class Search:
-    """Runs the pilot when it is made. Blocks are masks over `keys`, and pairs are those of the whole files."""
+    """Runs the pilot when it is made. A block is a mask over the keys, and pairs are those of the whole job."""
 
     def __init__(self, workspace: Workspace, records: Records) -> None:
-        spec, engine = workspace.spec, workspace.engine
-        self._workspace, self._records = workspace, records
-        self.keys = offered_keys(spec, records)
-        if not self.keys:
+        self._spec, self._records = workspace.spec, records
+        spec, bounds = workspace.spec, workspace.spec.bounds
+        self._offered = offered_keys(spec, records)
+        if not self._offered:
             raise InputError(
-                "there is nothing to block on: no field has values on both sides of a pair",
-                "check that the sources have rows, and that the fields' columns are filled",
+                "there is nothing to block on: no pair of records has a field that is filled in both",
+                "check that the sources have rows, and that the fields' columns have values",
             )
-        self._told = [*(key for block in spec.accepts for key in block.keys), *self.keys]
-        self._design = design = Design(spec, self._told)
-        left = sum(records.counts[s] for s in {s for s, _ in records.pairing.scopes})
-        self._one_in = math.ceil(left / PILOT_RECORDS)
+        self._pilot = Pilot(workspace, records, self._offered)
+        self._keys = describe_keys(self._pilot.design, records, self._offered, self._pilot.sample)
         self._join = max(_JOIN_PAIRS, _JOIN_PAIRS_PER_RECORD * sum(records.counts))
         self._at_most = min((spec.choose and spec.choose.at_most) or MOST_BLOCKS, MOST_BLOCKS)
         self._counted: dict[int, float] = {}
-        usual = max(USUAL_PAIRS, USUAL_PAIRS_PER_RECORD * sum(records.counts))
-        demanding = any(
-            bound is not None for bound in (spec.bounds.omega, spec.bounds.omega1, spec.bounds.recall)
-        )
-        self.budget = float(
-            spec.bounds.pairs or (0.8 * most_candidates(spec, records) if demanding else usual)
-        )
+        self._by_price: dict[float, Point] = {}
+        self._loose = self._by_guess(self._pilot.budget, MOST_BLOCKS)
+        affordable = records.pairs > FEW_PAIRS and self._loose.pairs <= most_candidates(spec, records)
+        self._found = self._pilot.run(self.blocks(self._loose)) if affordable else None
 
-        engine.run(keys_step(engine.dialect, design))
-        if spec.accepts:
-            refuse_explosion(engine, design, records, spec.accepts)
-        engine.run(steps.sample_step(engine.dialect, design, records.counts))
-        self._sample = self._compare(design, "sample").sample
-        self._keys = describe_keys(design, records, self.keys, self._sample)
-        self._guess = self._guessed_matches()
-        self._pilot = self._by_guess(PILOT_PAIRS * self._one_in, MOST_BLOCKS).union
-        self.matches, self.limit, self._cover = 0.0, 0.0, None
-        self.by_price: dict[float, Point] = {}
-        if records.pairs > FEW_PAIRS:
-            self._learn(self._fit_pilot())
+        usual = max(FREE_PAIRS, USUAL_PAIRS_PER_RECORD * sum(records.counts))
+        self._budget = (
+            usual if bounds.pairs is None else bounds.pairs * (1 if self._pilot.one_in == 1 else 0.985)
+        )
+        self._aim, self._prices = 0.0, _PRICES
+        if self._found:
+            self._set_aim(self._found)
+        self.best = self._choose()
 
-    def blocks(self, union: Union) -> tuple[Block, ...]:
+    def blocks(self, point: Point) -> tuple[Block, ...]:
         """The tightest first, so that a link is credited to the block that says most."""
-        return tuple(as_block(self.keys, block) for block in sorted(union, key=self._keys.by_chance))
+        return tuple(
+            as_block(self._offered, block) for block in sorted(point.union, key=self._keys.by_chance)
+        )
 
-    def best(self) -> Point:
-        """The cheapest blocks that lose at most `limit` matches, or else those that lose least in `budget`."""
-        if self._cover is None:
-            return self._by_guess(min(self.budget, PILOT_PAIRS * self._one_in), self._at_most)
-        return self._cheapest(self._cover, self.limit, self.budget)
+    def tighten(self, pairs: float, loss: float) -> bool:
+        """The whole job had these multiples of what its bounds allow. Say whether there is a new aim."""
+        if pairs > 1:
+            self._budget = min(self._budget, self.best.pairs) * 0.99 / pairs
+        elif loss > 1 + 1e-9 and self._found and self.best.loss <= self._aim:
+            self._aim = self.best.loss * 0.8 / loss
+        else:
+            return False
+        return True
 
-    def again(self) -> Point:
-        """As `best`, after other steps have put their own keys in `keyed`."""
-        engine = self._workspace.engine
-        engine.run(keys_step(engine.dialect, self._design))
-        return self.best()
+    def choose_again(self) -> bool:
+        """Say whether that has led to other blocks, which come at least near the new aim."""
+        self._pilot.work_out_keys()
+        before, again = self.best, self._choose()
+        if before.pairs > self._budget or again.loss <= self._aim / 0.8:
+            self.best = again
+        return self.best.union != before.union
 
     def trade_off(self) -> list[dict[str, Any]]:
         """What the pilot expects of the best blocks at each price."""
-        if self._cover is None:
+        if not self._found:
             return []
         points = sorted(
-            {point for point in self.by_price.values() if point.union}, key=lambda point: point.pairs
+            {point for point in self._by_price.values() if point.union}, key=lambda p: (p.pairs, p.union)
         )
-        highs = upper_loss(np.array([point.loss for point in points]), self.matches, self.doubt)
+        highs = upper_loss(np.array([point.loss for point in points]), self._found.matches, self._found.doubt)
         return [
             {
-                "blocks": [block.name for block in self.blocks(point.union)],
-                "pairs": round(point.pairs),
-                "loss": point.loss / self.matches,
+                "blocks": [block.name for block in self.blocks(point)],
+                "pairs": round(point.pairs + self._found.accepted),
+                "pair_share": (point.pairs + self._found.accepted) / self._records.pairs,
+                "loss": point.loss / self._found.matches,
                 "loss_high": float(high),
             }
             for point, high in zip(points, highs, strict=True)
         ]
 
-    def _guessed_matches(self) -> Groups:
-        spec, records = self._workspace.spec, self._records
-        names = list(dict.fromkeys(map(field_of, self.keys)))
-        filled = np.array([sum(records.pairing.pairs(records.present(name))) for name in names])
-        moving = [spec.fields[name].shared and spec.fields[name].type != "family_name" for name in names]
-        guess = self._keys.guessed_matches(1 - filled / records.pairs, moving, spec.seed)
-        return replace(guess, pairs=guess.pairs * sum(records.counts) / 2)
+    def _set_aim(self, found: Findings) -> None:
+        """A written bound on the loss may take any price, and more pairs than usual if it can then be met."""
+        bounds = self._spec.bounds
+        self._budget -= found.accepted
+        self._aim = limit = most_lost(allowed_loss(bounds), found.matches, found.doubt)
+        cover = self._cover(found)
+        if not loss_is_bounded(bounds) and bounds.pairs is None:
+            self._by_price = cover.trade_off(_PRICES[_PRICES <= USUAL_PRICE], limit, self._budget)
+            if max(point.pairs for point in self._by_price.values()) > FREE_PAIRS:
+                self._prices = _PRICES[_PRICES <= USUAL_PRICE]
+            else:
+                self._budget = FREE_PAIRS
+                self._by_price = cover.trade_off(_PRICES, limit, FREE_PAIRS, self._by_price)
+            return
+        room = 0.8 * most_candidates(self._spec, self._records)
+        self._by_price = cover.trade_off(_PRICES, _CAUTION * limit, room)
+        room = room if bounds.pairs is None else self._budget
+        least = min((point.loss for point in self._by_price.values() if point.pairs <= room), default=np.inf)
+        if loss_is_bounded(bounds) and least <= limit:
+            self._aim, self._budget = (
+                (_CAUTION * limit if least <= _CAUTION * limit else (least + limit) / 2),
+                room,
+            )
+
+    def _choose(self) -> Point:
+        """The cheapest blocks that lose no more than the aim; or else those that lose least within the budget."""
+        if not self._found:
+            roomy = (
+                self._spec.bounds.pairs is None
+                and self._at_most == MOST_BLOCKS
+                and self._loose.pairs <= self._budget
+            )
+            return self._loose if roomy else self._by_guess(self._budget, self._at_most)
+        cover = self._cover(self._found)
+        return self._cheapest(cover, self._prices, self._aim, self._budget, self._by_price)
 
     def _by_guess(self, budget: float, at_most: int) -> Point:
         """With no fit to go by: the blocks within `budget` that would hold most matches, were they as usual."""
-        held = self._guess
+        records = self._records
+        fields = [self._spec.fields[name] for name in dict.fromkeys(map(field_of, self._offered))]
+        filled = np.array([sum(records.pairing.pairs(records.present(field.name))) for field in fields])
+        moving = [field.shared and field.type != "family_name" for field in fields]
+        guess = self._keys.guessed_matches(1 - filled / records.pairs, moving, self._spec.seed)
+        guess = replace(guess, pairs=guess.pairs * sum(records.counts) / 2)
+        cover = self._covering(
+            guess, NO_GROUPS, lambda b: self._counted.get(b, self._keys.by_chance(b)), at_most
+        )
+        return self._cheapest(replace(cover, shakes=0), _PRICES[::2], 0, budget, None)
 
-        def pairs(block: int) -> float:
-            return self._counted.get(block, self._keys.by_chance(block))
+    def _cover(self, found: Findings) -> Cover:
+        @cache
+        def beyond_pilot(block: int, counted: float | None) -> float:
+            implied = self._keys.implied(block)
+            if any(implied & loose == loose for loose in self._loose.union):
+                return 0.0
+            if counted is not None:
+                return max(counted - found.pairs.within(block), 0)
+            chance = self._keys.by_chance(block)
+            return max(chance - found.strangers.within(block), chance / 4)
 
-        return self._cheapest(self._covering(held, NO_GROUPS, pairs, at_most), 0, budget, loosely=True)
+        return self._covering(
+            found.wanted, found.pairs, lambda b: beyond_pilot(b, self._counted.get(b)), self._at_most
+        )
 
     def _covering(
         self, matches: Groups, pairs: Groups, unlisted: Callable[[int], float], at_most: int
     ) -> Cover:
         def propose(union: Union, price: float) -> list[int]:
-            grown = self._keys.grow(matches.outside(union), price, self._join / 4)
-            return grown + self._keys.neighbours(union)
-
-        return Cover(matches, pairs, propose, unlisted, at_most, self._overhead)
-
-    def _overhead(self, block: int) -> float:
-        """Each key adds to a join's work and to a reader's, and one that must be derived adds more."""
-        return self._join * (0.5 + sum(0.15 if self._keys.whole[key] else 0.3 for key in bits(block)))
-
-    def _cheapest(self, cover: Cover, limit: float, budget: float, loosely: bool = False) -> Point:
-        """Sizes are first estimated. Those of the chosen blocks are then counted, and a surprise reopens the choice."""
-        for _ in range(_RECOUNTS):
-            self.by_price = cover.trade_off(_PRICES[:: 2 if loosely else 1], limit, budget)
-            point = cover.cheapest(self.by_price, limit, budget)
-            if not point.union:  # nothing is worth a join, or fits the budget: take the tightest block
-                point = cover.point((self._keys.tightest(),))
-            if fresh := [block for block in point.union if block not in self._counted]:
-                blocks = [as_block(self.keys, block) for block in fresh]
-                sizes = count_pairs(self._workspace.engine, self._design, blocks, self._one_in)
-                self._counted |= zip(fresh, sizes, strict=True)
-            expected, point = point.pairs, cover.point(point.union)
-            if os.environ.get("DBG"):
-                print("cheapest", len(point.union), expected, point.pairs, point.loss, limit, budget)
-            if point.pairs <= (_LEEWAY * budget if loosely else max(min(1.2 * expected, budget), expected)):
-                break
-        while len(point.union) > 1 and point.pairs > _LEEWAY * budget:
-            point = cover.point(tuple(sorted(point.union, key=cover.unlisted)[:-1]))
-        return point
-
-    def _compare(self, design: Design, table: str) -> Evidence:
-        engine = self._workspace.engine
-        engine.run(
-            steps.compare_step(engine.dialect, design, [table], "compared", f"compare the pilot's {table}")
-        )
-        engine.run(steps.counts_step(engine.dialect, design))
-        return read_evidence(engine, design, self._records)
-
-    def _fit_pilot(self) -> Fitted:
-        """The pilot holds a known share of all pairs, and is fitted as a job of that size."""
-        workspace, share = self._workspace, 1 / self._one_in
-        design = Design(replace(workspace.spec, blocks=self.blocks(self._pilot)), self._told)
-        engine = workspace.engine
-        if sum(self._counted[block] for block in self._pilot) > _LEEWAY * PILOT_PAIRS * self._one_in:
-            refuse_explosion(engine, design, self._records, design.blocks)
-        engine.run(steps.candidates_step(engine.dialect, design, design.blocks, one_in=self._one_in))
-        whole = self._compare(design, "candidates")
-        evidence = replace(
-            whole,
-            sample=self._sample,
-            totals=tuple(replace(totals, pairs=totals.pairs * share) for totals in whole.totals),
-            pairs=round(whole.pairs * share),
-            records=round(whole.records * share),
-            most_matches=whole.most_matches * share,
-        )
-        return fit_model(workspace, design, self._records, evidence)
-
-    def _learn(self, pilot: Fitted) -> None:
-        """Set up the cover of the pilot's matches, unless its fit is in doubt."""
-        spec, records, scale = self._workspace.spec, self._records, self._one_in
-        model, doubt, evidence, spread = pilot.fit.model, pilot.fit.doubt, pilot.evidence, pilot.spread
-        beyond = pilot.lost
-        if os.environ.get("DBG"):
-            print(
-                "pilot",
-                [b.name for b in self.blocks(self._pilot)],
-                evidence.candidates.pairs.sum(),
-                pilot.ledger.matches.sum(),
-                beyond,
-                guard.doubts(model, evidence, pilot.candidates, beyond, True),
+            return self._keys.grow(matches.outside(union), price, self._join / 4) + self._keys.neighbours(
+                union
             )
-        if doubt.noise and guard.doubts(model, evidence, pilot.candidates, beyond, True):
-            return
-        self.matches = float(pilot.ledger.matches.sum()) * scale
-        self.limit = most_lost(allowed_loss(spec.bounds), self.matches, doubt)
-        self.doubt = doubt
-        shift = pilot.lone_shift
-        if scale > 1 and pilot.graph.shape.scarce and records.pairing.constrained:
-            # Few records have a partner in the pilot, but in the whole job many will be spoken for.
-            scopes = len(records.pairing.scopes)
-            shift = float(
-                scarcity_bits(records.pairing, records.counts, np.full(scopes, self.matches / scopes)).max()
-            )
-        cut = derive(pilot.ledger, doubt, evidence.pairs, spec.bounds).reject - shift
-
-        passes = Region(model.states, evidence.scheme[: len(spec.accepts)])
-        seen, drawn = (
-            agreeing(self._design, self.keys, model.states, p) for p in (pilot.patterns, spread.patterns)
-        )
-        pairs = evidence.candidates.pairs * scale
-        self.budget -= float(pairs[passes.contains(pilot.patterns)].sum())
-        pairs = pairs * ~passes.contains(pilot.patterns)
-        found = pairs * probability(pilot.log_odds)
-        inside = Region(model.states, evidence.scheme).contains(spread.patterns)
-        expected = spread.m * self.matches * ~passes.contains(spread.patterns)
-        expected[~inside] *= beyond * scale / max(expected[~inside].sum(), 1e-300)
-        # Blocks cut to fit the pilot's own matches would lose more of others, so the model has half the say.
-        w = P("W", 0.5)
-        weights = [
-            found * (pilot.log_odds >= cut) * (1 - w),
-            expected * (spread.log_odds >= cut) * np.where(inside, w, 1),
-        ]
-        matches = Groups.of(np.concatenate([seen, drawn]), np.concatenate(weights))
-        listed, strangers = Groups.of(seen, pairs), Groups.of(seen, pairs - found)
-        self._cover = self._covering(matches, listed, self._beyond_pilot(listed, strangers), self._at_most)
-
-    def _beyond_pilot(self, listed: Groups, strangers: Groups) -> Callable[[int], float]:
-        """A block's pairs that the pilot's blocks do not hold."""
 
         @cache
-        def beyond(block: int, counted: float | None) -> float:
-            implied = self._keys.implied(block)
-            if any(implied & loose == loose for loose in self._pilot):
-                return 0.0
-            if counted is not None:
-                return max(counted - listed.within(block), 0)
-            chance = self._keys.by_chance(block)
-            return max(chance - strangers.within(block), chance / 4)
+        def overhead(block: int) -> float:
+            """Each key adds to a join's work and to a reader's, and one that must be derived adds more."""
+            return self._join * (0.5 + sum(0.15 if self._keys.whole[key] else 0.3 for key in bits(block)))
 
-        return lambda block: beyond(block, self._counted.get(block))
+        return Cover(matches, pairs, propose, unlisted, at_most, overhead)
+
+    def _cheapest(
+        self, cover: Cover, prices: Floats, limit: float, budget: float, known: dict[float, Point] | None
+    ) -> Point:
+        """Blocks' sizes are estimated until they are chosen. Then they are counted, and a surprise reopens the choice."""
+        guessing = known is None
+        for attempt in range(_RECOUNTS):
+            by_price = cover.trade_off(prices, limit, budget, {} if attempt or known is None else known)
+            point = cover.cheapest(by_price, limit, budget)
+            if not point.union:  # no block is worth a join, or none fits the budget
+                point = cover.point((self._keys.tightest(),))
+            if fresh := [block for block in point.union if block not in self._counted]:
+                sizes = self._pilot.count([as_block(self._offered, block) for block in fresh])
+                self._counted |= zip(fresh, sizes, strict=True)
+            expected, point = point.pairs, cover.point(point.union)
+            if point.pairs <= (_LEEWAY * budget if guessing else max(min(1.2 * expected, budget), expected)):
+                break
+        while len(point.union) > 1 and point.pairs > _LEEWAY * budget:
+            point = cover.point(tuple(sorted(sorted(point.union, key=cover.unlisted)[:-1])))
+        return point

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from linkspec.compiler.design import Design
-from linkspec.jobs.blocking import Choice
+from linkspec.jobs.blocking import Choice, method_of
 from linkspec.jobs.blocking_advice import advise
 from linkspec.jobs.blocking_keys import block_line
 from linkspec.jobs.blocking_schemes import schemes_of
@@ -73,7 +73,7 @@ def describe(
     points = [figures(schemes.outcome(scheme, 1)) for scheme in kelley.trade_off]
     return {
         "how": "searched" if not spec.blocks else "chosen" if spec.choose else "declared",
-        "method": spec.choose.method if spec.choose else 1,
+        "method": method_of(spec),
         "omega": {"bound": allowed_loss(spec.bounds), "default": spec.bounds.omega is None},
         "lines": [block_line(block) for block in used],
         "blocks": [

@@ -14,7 +14,15 @@ from linkspec.compiler.records import keys_step
 from linkspec.errors import LinkspecError
 from linkspec.jobs import model_file
 from linkspec.jobs.block_sizes import largest_groups
-from linkspec.jobs.blocking import Choice, choose_blocks, fit_blocks, narrow, rule_of, survey_blocks
+from linkspec.jobs.blocking import (
+    Choice,
+    choose_blocks,
+    fit_blocks,
+    method_of,
+    narrow,
+    rule_of,
+    survey_blocks,
+)
 from linkspec.jobs.blocking_advice import advise, missed_bounds
 from linkspec.jobs.blocking_schemes import schemes_of
 from linkspec.jobs.blocking_summary import describe
@@ -73,7 +81,7 @@ def _without_data(spec: Spec) -> dict[str, Any]:
         nothing = {"chosen": [], "exact": True, "schemes": []}
         return plan | {"method1": nothing, "method2": nothing, "blocks": [], "advice": []}
     kelley = Kelley(schemes, spec.choose.at_most if spec.choose else None, THOROUGH)
-    method = spec.choose.method if spec.choose else 1
+    method = method_of(spec)
     taken = kelley.by(method).best if spec.choose else schemes.outcome(schemes.everything, method)
     plan |= describe(
         spec, spec.blocks, [spec.blocks[block] for block in bits(taken.scheme)], kelley, _LISTED_SCHEMES

@@ -6,7 +6,7 @@ too, and holds the groups that have all its bits.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -95,18 +95,26 @@ class Cover:
     unlisted: Callable[[int], float]  # a block's pairs that are in none of the groups
     at_most: int
     overhead: Callable[[int], float] = lambda block: 0.0  # what else a block costs, as a number of pairs
+    shakes: int = 2  # rounds of a wider search, at the end
 
     def point(self, union: Union) -> Point:
         pairs = self.pairs.total - self.pairs.outside(union).total + sum(map(self.unlisted, union))
         return Point(union, self.matches.outside(union).total, pairs)
 
-    def trade_off(self, prices: Iterable[float], limit: float, budget: float) -> dict[float, Point]:
-        """The best union at each rising price, until one loses at most `limit` or makes over `budget`."""
+    def trade_off(
+        self, prices: Iterable[float], limit: float, budget: float, known: Mapping[float, Point] | None = None
+    ) -> dict[float, Point]:
+        """The best union at each rising price, until one loses at most `limit` or makes over `budget`.
+
+        Those that are `known` need no search.
+        """
         found: dict[float, Point] = {}
         union: Union = ()
         for price in prices:
-            point = found[price] = self._at_price(union, price)
-            union = point.union
+            point = (
+                self.point(known[price].union) if known and price in known else self._at_price(union, price)
+            )
+            found[price], union = point, point.union
             if union and (point.loss <= limit or point.pairs > budget):
                 break
         return found
@@ -135,7 +143,17 @@ class Cover:
             )
 
         ends = [self._improve(start.union, high, score) for start in starts]
-        return min(ends, key=lambda end: self._value(end, score))
+        best = min(ends, key=lambda end: self._value(end, score))
+        tried = {block for point in (*by_price.values(), *starts, *ends) for block in point.union}
+        for _ in range(self.shakes):
+            pool = {*tried, *self.propose(best.union, high)}
+            # Make do without each block in turn, which may lead further than single steps can.
+            shaken = [self._descend(set(best.union) - {block}, pool - {block}, score) for block in best.union]
+            better = min(map(self.point, shaken), key=lambda end: self._value(end, score), default=best)
+            if self._value(better, score) >= self._value(best, score) * (1 - 1e-9):
+                break
+            best = self._improve(better.union, high, score)
+        return best
 
     def _at_price(self, union: Union, price: float) -> Point:
         return self._improve(union, price, lambda loss, pairs: pairs + price * loss)
@@ -147,13 +165,18 @@ class Cover:
 
     def _improve(self, union: Union, price: float, score: Score) -> Point:
         for _ in range(_PROPOSALS):
-            before, pool = union, sorted({*union, *self.propose(union, price)})
-            costs = np.array([*([self.unlisted(block), self.overhead(block)] for block in pool), [0, 0]])
-            while (better := self._step(union, pool, costs, score)) is not None:
-                union = better
+            before, union = union, self._descend(union, self.propose(union, price), score)
             if union == before:
                 break
         return self.point(union)
+
+    def _descend(self, start: Iterable[int], others: Iterable[int], score: Score) -> Union:
+        union = tuple(sorted(start))
+        pool = sorted({*union, *others})
+        costs = np.array([*([self.unlisted(block), self.overhead(block)] for block in pool), [0, 0]])
+        while (better := self._step(union, pool, costs, score)) is not None:
+            union = better
+        return union
 
     def _step(self, union: Union, pool: Sequence[int], costs: Floats, score: Score) -> Union | None:
         """The best move, if any improves. `costs` has the unlisted pairs and overhead of each of `pool`, then of none."""

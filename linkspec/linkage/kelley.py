@@ -15,7 +15,8 @@ from linkspec.linkage.cover import Cover, Groups, Point, bits
 from linkspec.linkage.schemes import Outcome, Schemes, allowed_loss, most_lost, two_sided
 
 _QUICK_ERROR = 1.3  # a quick loss comes from a draw, and may be this far above the scheme's own
-_USUAL_ROWS = 2000  # of a ledger. With more, fewer schemes are judged
+_USUAL_ROWS, _USUAL_FIELDS = 2000, 8  # a scheme takes longer to judge where a ledger or a model has more
+_SEARCHED = 256  # schemes that a search judges, at most
 _TRADE_OFF = 8  # points
 
 
@@ -39,8 +40,10 @@ class Verdict:
 class Kelley:
     def __init__(self, schemes: Schemes, at_most: int | None, effort: Effort) -> None:
         self.schemes, self._thorough = schemes, effort is THOROUGH
-        slower = max(len(schemes.ledger(schemes.everything).log_odds) // _USUAL_ROWS, 1)
-        self._effort = Effort(effort.listed, effort.judged // min(slower, 16))
+        rows = len(schemes.ledger(schemes.everything).log_odds)
+        slower = max(rows // _USUAL_ROWS, len(schemes.model.states) ** 2 // _USUAL_FIELDS**2, 1)
+        self._effort = Effort(effort.listed, max(effort.judged // slower, min(effort.judged, _SEARCHED)))
+        self._searching = min(effort.judged, _SEARCHED)
         self.at_most = min(at_most or schemes.count, schemes.count)
         self.number = sum(math.comb(schemes.count, size) for size in range(1, self.at_most + 1))
         matches, pairs, further = schemes.groups()
@@ -51,6 +54,7 @@ class Kelley:
             lambda union, price: blocks,
             dict(zip(blocks, further, strict=True)).__getitem__,
             self.at_most,
+            shakes=3 * self._thorough,
         )
         self._limit = most_lost(allowed_loss(schemes.bounds), schemes.matches, schemes.doubt)
         self._budget = math.inf if schemes.bounds.pairs is None else schemes.bounds.pairs
@@ -80,7 +84,7 @@ class Kelley:
         for number, place in enumerate(hopeful):
             if pairs[place] > enough:
                 break
-            if number == self._effort.judged:
+            if number == (self._effort.judged if exact else self._searching):
                 exact = False
                 break
             judged.append(self.schemes.outcome(int(schemes[place]), 1))
@@ -98,11 +102,11 @@ class Kelley:
         judged = {scheme: self.schemes.outcome(scheme, 2) for scheme in starts}
         # Best first: look beside the best scheme not yet looked beside, for as long as the effort allows.
         explored: set[int] = set()
-        while len(judged) < self._effort.judged and len(explored) < len(judged):
+        while len(judged) < self._searching and len(explored) < len(judged):
             scheme = self._best((o for s, o in judged.items() if s not in explored), 2).scheme
             explored.add(scheme)
             for other in self._beside(scheme):
-                if len(judged) < self._effort.judged:
+                if len(judged) < self._searching:
                     judged[other] = self.schemes.outcome(other, 2)
         return Verdict(self._best(judged.values(), 2), False)
 

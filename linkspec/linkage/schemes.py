@@ -36,12 +36,17 @@ _AT_STAKE = {
 }
 
 
+def loss_is_bounded(bounds: Bounds) -> bool:
+    """Whether a written bound limits what the blocks may lose."""
+    return any(bound is not None for bound in (bounds.omega, bounds.omega1, bounds.recall))
+
+
 def allowed_loss(bounds: Bounds) -> float:
-    """ω as written; else the default, or half of all the matches that may be missed if that is less."""
+    """ω as written; else half of the matches that may be missed in all; else the default."""
     if bounds.omega is not None:
         return bounds.omega
     missed = [bounds.omega1, None if bounds.recall is None else 1 - bounds.recall]
-    return min([DEFAULT_OMEGA, *(share / 2 for share in missed if share is not None)])
+    return min((round(share / 2, 12) for share in missed if share is not None), default=DEFAULT_OMEGA)
 
 
 def two_sided(bounds: Bounds) -> bool:
