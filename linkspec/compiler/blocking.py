@@ -20,13 +20,13 @@ def sizes_step(dialect: Dialect, design: Design, blocks: Sequence[Block], one_in
 
 
 def glance_step(dialect: Dialect, design: Design, blocks: Sequence[Block], one_in: int) -> Step:
-    """Likewise, among one record in `one_in` on both sides. They are drawn by number: copies must not go together."""
+    """Likewise, among one record in `one_in` on both sides, drawn by number so that copies part."""
     draw = f"CAST(rec AS BIGINT) * rec % 2147483647 * 48271 % 2147483647 % {one_in} = 0"
     return _step(dialect, design, blocks, f"{_TITLE}, among one record in {one_in}", draw, draw, 0)
 
 
 def groups_step(dialect: Dialect, design: Design, blocks: Sequence[Block], largest: int) -> Step:
-    """Leaves `block_sizes`: the `pairs` and an `example` of each block's largest groups, beside its `total`."""
+    """Leaves `block_sizes`: the `pairs` and an `example` of each block's largest groups."""
     return _step(dialect, design, blocks, "find each block's largest groups", None, None, largest)
 
 

@@ -56,8 +56,9 @@ def refuse_explosion(engine: Engine, design: Design, records: Records, blocks: S
     [[group]] = largest_groups(engine, design, [block], 1)
     where = f" ({design.spec.name}, line {block.line})" if block.line else ""
     raise LimitError(
-        f"the blocks would make {sum(sizes):,.0f} pairs, and the limit is {limit:,}. Block `{block.name}`{where} "
-        f"makes {max(sizes):,.0f}; its largest group, {group['value']!r}, makes {group['pairs']:,}",
-        "if that value is a placeholder, list it after `missing` on the source's line; otherwise add a key to "
-        "the block, remove the `block` lines so that linkspec searches, or allow more with `pairs <= N` in `errors`",
+        f"the blocks would make {sum(sizes):,.0f} pairs, and the limit is {limit:,}. "
+        f"Block `{block.name}`{where} makes {max(sizes):,.0f}; "
+        f"its largest group, {group['value']!r}, makes {group['pairs']:,}",
+        "if that value is a placeholder, list it after `missing` on the source's line; otherwise add keys "
+        "or fields, or allow more with `pairs <= N` in `errors`",
     )

@@ -125,7 +125,7 @@ def _search(workspace: Workspace, records: Records, labels: bool) -> Choice:
 
 
 def _excess_loss(spec: Spec, fitted: Fitted) -> float:
-    """How many times the room that the written bounds leave is taken by lost matches; 0 with no such bound."""
+    """The lost matches, as a multiple of what the written bounds allow; 0 with no such bound."""
     bounds = spec.bounds
     rates = estimate(fitted.ledger, fitted.fit.doubt, fitted.evidence.pairs, rule_of(spec, fitted)).rates
     limits = [("omega1", None if bounds.recall is None else 1 - bounds.recall)]

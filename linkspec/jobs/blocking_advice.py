@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,10 +11,11 @@ import numpy as np
 
 from linkspec.compiler.design import Design
 from linkspec.jobs.block_sizes import most_candidates
+from linkspec.jobs.blocking import method_of
 from linkspec.jobs.blocking_keys import agreeing, as_block, block_line, describe_keys, offered_keys
 from linkspec.jobs.link_fit import Fitted
 from linkspec.jobs.link_records import Records
-from linkspec.language.names import listing
+from linkspec.language.names import listing, series
 from linkspec.language.spec import Spec
 from linkspec.linkage.cover import NO_GROUPS, Cover, Groups, bits
 from linkspec.linkage.estimates import estimate, judge
@@ -47,64 +48,60 @@ def missed_bounds(spec: Spec, fitted: Fitted, rule: Rule) -> set[str]:
 
 def advise(spec: Spec, described: Mapping[str, Any], kelley: Kelley, run: Run | None) -> list[str]:
     """`described` has the figures of `kelley`. With no `run`, there are no data."""
-    schemes, method, advice = kelley.schemes, described["method"], []
     used = sum(1 << number for number, block in enumerate(described["blocks"]) if block["used"])
-    outcome = schemes.outcome(used, method)
-    missed = missed_bounds(spec, *run[2:]) if run else set(outcome.missed)
-    if not run and spec.bounds.omega is None:
-        missed -= {"omega"}
-    whole = schemes.outcome(schemes.everything, method)
+    outcome, advice = kelley.schemes.outcome(used, described["method"]), []
+    missed = missed_bounds(spec, *run[2:]) if run else set(written(spec, outcome.missed))
+    loss, best = outcome.rates["omega"].value, kelley.method1.best
+    declared = described["how"] == "declared"
 
     if missed & _LOSSES and spec.blocks:
-        if not _LOSSES & set(whole.missed) and used != schemes.everything:
-            limits = [f"`at most {kelley.at_most}`"] * (kelley.at_most < schemes.count)
-            limits += ["`pairs <=`"] * (spec.bounds.pairs is not None)
-            advice += [
-                f"All the declared blocks together would lose few enough matches: raise {' or '.join(limits)}."
-            ] * bool(limits)
-        elif run:
-            advice.append(_blocks_to_add(*run))
-        else:
-            most = bound_text("omega", rounded_up(schemes.outcome(schemes.everything, 1).rates["omega"].high))
-            advice.append(f"All the declared blocks together keep ω {most}: declare more.")
-    if "pairs" in missed and not spec.choose and spec.blocks and kelley.method1.best.admissible:
-        best = kelley.method1.best
-        names = listing(spec.blocks[block].name for block in bits(best.scheme))
+        advice.append(_less_loss(spec, kelley, used, run))
+    if declared and "pairs" in missed and best.admissible:
+        names = series(f"`{spec.blocks[block].name}`" for block in bits(best.scheme))
         advice.append(
-            f"Blocks {names} alone would make {best.pairs:,.0f} pairs, and lose few enough matches."
+            f"Blocking on {names} alone would make {best.pairs:,.0f} pairs, and lose few enough matches."
         )
-    elif missed & {*_LOSSES, "pairs"} and (spec.choose or not spec.blocks or "pairs" in missed):
+    elif "pairs" in missed or (missed & _LOSSES and not declared):
         advice += _trade_off(described["trade_off"])
-    elif (
-        not spec.blocks
-        and described["omega"]["default"]
-        and outcome.rates["omega"].value > allowed_loss(spec.bounds)
-    ):
+    elif not spec.blocks and described["omega"]["default"] and loss > 2 * allowed_loss(spec.bounds):
         advice.append(
-            f"The search stopped short of the default ω: the blocks lose about {outcome.rates['omega'].value:.1%} of "
-            "the matches. To let it make more pairs, write `omega <=` or `pairs <=` in `errors`."
+            f"The search stopped well short of its aim: the blocks lose about {loss:.1%} of the matches. "
+            "To let it make more pairs, write `omega <=` or `pairs <=` in `errors`."
         )
     if "review" in missed and run and spec.bounds.review is not None:
         advice += _less_review(run[2], run[3], spec.bounds.review)
     return advice
 
 
-def _trade_off(points: list[dict[str, Any]]) -> list[str]:
-    some = [
-        points[place]
-        for place in np.unique(np.linspace(0, len(points) - 1, _SHOWN_POINTS).round().astype(int))
-        if points
-    ]
-    offers = [
-        f"ω {bound_text('omega', rounded_up(point['loss_high']))} with "
-        + (
-            f"{point['pair_share']:.2%} of all pairs"
-            if point["pairs"] is None
-            else f"about {point['pairs']:,} pairs"
+def written(spec: Spec, bounds: Sequence[str]) -> list[str]:
+    """Without ω, where that is only the default."""
+    return [name for name in bounds if name != "omega" or spec.bounds.omega is not None]
+
+
+def _less_loss(spec: Spec, kelley: Kelley, used: int, run: Run | None) -> str:
+    schemes = kelley.schemes
+    whole = schemes.outcome(schemes.everything, method_of(spec))
+    limits = [f"`at most {kelley.at_most}`"] * (kelley.at_most < schemes.count)
+    limits += ["`pairs <=`"] * (spec.bounds.pairs is not None)
+    if limits and used != schemes.everything and not _LOSSES & set(whole.missed):
+        return (
+            f"All the declared blocks together would lose few enough matches: raise {series(limits, 'or')}."
         )
-        for point in some
-    ]
-    return [f"The trade-off that can be had: {'; '.join(offers)}."] * bool(offers)
+    if run and used == schemes.everything:
+        return _blocks_to_add(*run)
+    most = bound_text("omega", rounded_up(whole.rates["omega"].high))
+    return f"Even all the declared blocks together keep only ω {most}: declare more."
+
+
+def _trade_off(points: list[dict[str, Any]]) -> list[str]:
+    if not points:
+        return []
+    offers = []
+    for place in np.unique(np.linspace(0, len(points) - 1, _SHOWN_POINTS).round().astype(int)):
+        loss, pairs, share = (points[place][name] for name in ("loss_high", "pairs", "pair_share"))
+        cost = f"{share:.2%} of all pairs" if pairs is None else f"about {pairs:,} pairs"
+        offers.append(f"ω {bound_text('omega', rounded_up(loss))} with {cost}")
+    return [f"The trade-off that can be had: {'; '.join(offers)}."]
 
 
 def _blocks_to_add(design: Design, records: Records, fitted: Fitted, rule: Rule) -> str:

@@ -33,7 +33,7 @@ _PAIRS_PER_RECORD, _LEAST_PAIRS, _MOST_PAIRS = 20, 100_000, 400_000
 
 @dataclass(frozen=True)
 class Findings:
-    """Pairs by the keys on which they agree, scaled up to the whole job. Those of `accept` passes are left out."""
+    """Pairs by the keys on which they agree, scaled up to the whole job, less those of `accept` passes."""
 
     wanted: Groups  # the matches that the rule would link or review, inside the pilot's blocks and outside
     pairs: Groups  # inside them
@@ -71,7 +71,7 @@ class Pilot:
         return count_pairs(self._workspace.engine, self.design, blocks, self.one_in)
 
     def run(self, blocks: tuple[Block, ...]) -> Findings | None:
-        """None where the fit is in doubt. The pilot holds a known share of all pairs, and is fitted as a job of that size."""
+        """The pilot is fitted as a job with its share of all pairs. None where that fit is in doubt."""
         workspace, engine, share = self._workspace, self._workspace.engine, 1 / self.one_in
         design = Design(replace(workspace.spec, blocks=blocks), self._told)
         engine.run(steps.candidates_step(engine.dialect, design, design.blocks, one_in=self.one_in))
@@ -116,7 +116,7 @@ class Pilot:
         inside = Region(model.states, evidence.scheme).contains(spread.patterns)
         if expected[~inside].any():
             expected[~inside] *= fitted.lost * self.one_in / expected[~inside].sum()
-        # Blocks cut to fit the pilot's own matches would lose more of the others, so the model has half the say.
+        # Blocks cut to the pilot's own matches would lose more of the rest, so the model has half the say.
         expected[inside] /= 2
         wanted = [found / 2 * (fitted.log_odds >= cut), expected * (spread.log_odds >= cut)]
         return Findings(

@@ -13,7 +13,7 @@ from linkspec.linkage.schemes import Compared, Rows, Schemes
 def schemes_of(
     design: Design, fitted: Fitted, joined: int | None = None, sizes: Sequence[float] = ()
 ) -> Schemes:
-    """Of the blocks of `design`. Where `fitted` holds the pairs of only those `joined`, `sizes` counts them all."""
+    """Of the blocks of `design`. If `fitted` has the pairs of only those `joined`, `sizes` counts all."""
     spec, model, doubt = design.spec, fitted.fit.model, fitted.fit.doubt
     blocks = Region(model.states, design.scheme).blocks_of(fitted.patterns)
     everything = (1 << len(spec.blocks)) - 1
@@ -23,7 +23,11 @@ def schemes_of(
     rows = Rows.compared(fitted.log_odds, blocks, fitted.evidence.candidates.pairs)
     plain = fitted.graph.shape.plain
     compared = Compared(
-        rows if plain else rows.ranked_as(fitted.candidates), joined, sizes, plain and not doubt.noise
+        rows if plain else rows.ranked_as(fitted.candidates),
+        joined,
+        sizes,
+        fitted.lost,
+        plain and not doubt.noise,
     )
     return Schemes(
         model,

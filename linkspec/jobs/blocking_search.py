@@ -22,7 +22,8 @@ from linkspec.linkage.schemes import allowed_loss, loss_is_bounded, most_lost, u
 
 MOST_BLOCKS = 16
 FEW_PAIRS = 20_000  # in all. So small a job keeps loose blocks, and needs no fit to choose them
-# Where no bound asks for more, the first pairs are free; then a match is worth so many pairs, up to so many a record.
+# Where no bound asks for more, the first pairs are free. After those, a match is worth so many pairs, up to
+# so many for each record.
 FREE_PAIRS, USUAL_PRICE, USUAL_PAIRS_PER_RECORD = 200_000, 500, 10
 _PRICES = USUAL_PRICE * 2.0 ** np.arange(-8, 12)
 _JOIN_PAIRS, _JOIN_PAIRS_PER_RECORD = 1000, 0.2  # a join takes as long as so many pairs, whichever is more
@@ -34,7 +35,7 @@ _LEEWAY = 2.5  # by which blocks' sizes may pass a budget in sum, since that cou
 
 
 class Search:
-    """Runs the pilot when it is made. A block is a mask over the keys, and pairs are those of the whole job."""
+    """Runs the pilot when it is made. A block is a mask over the keys; pairs are the whole job's."""
 
     def __init__(self, workspace: Workspace, records: Records) -> None:
         self._spec, self._records = workspace.spec, records
@@ -132,7 +133,7 @@ class Search:
             )
 
     def _choose(self) -> Point:
-        """The cheapest blocks that lose no more than the aim; or else those that lose least within the budget."""
+        """The cheapest blocks that lose no more than the aim, or else the least loss within the budget."""
         if not self._found:
             roomy = (
                 self._spec.bounds.pairs is None
@@ -144,7 +145,7 @@ class Search:
         return self._cheapest(cover, self._prices, self._aim, self._budget, self._by_price)
 
     def _by_guess(self, budget: float, at_most: int) -> Point:
-        """With no fit to go by: the blocks within `budget` that would hold most matches, were they as usual."""
+        """With no fit to go by: the blocks within `budget` that hold most matches of the usual kind."""
         records = self._records
         fields = [self._spec.fields[name] for name in dict.fromkeys(map(field_of, self._offered))]
         filled = np.array([sum(records.pairing.pairs(records.present(field.name))) for field in fields])
@@ -189,7 +190,7 @@ class Search:
     def _cheapest(
         self, cover: Cover, prices: Floats, limit: float, budget: float, known: dict[float, Point] | None
     ) -> Point:
-        """Blocks' sizes are estimated until they are chosen. Then they are counted, and a surprise reopens the choice."""
+        """A block's size is estimated until it is chosen, and then counted. A surprise reopens the choice."""
         guessing = known is None
         for attempt in range(_RECOUNTS):
             by_price = cover.trade_off(prices, limit, budget, {} if attempt or known is None else known)

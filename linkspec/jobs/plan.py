@@ -23,7 +23,7 @@ from linkspec.jobs.blocking import (
     rule_of,
     survey_blocks,
 )
-from linkspec.jobs.blocking_advice import advise, missed_bounds
+from linkspec.jobs.blocking_advice import advise, missed_bounds, written
 from linkspec.jobs.blocking_schemes import schemes_of
 from linkspec.jobs.blocking_summary import describe
 from linkspec.jobs.link_records import prepare_records
@@ -69,8 +69,9 @@ def _without_data(spec: Spec) -> dict[str, Any]:
         for key in block.keys:
             if any(term.key is not None for term in design.terms([key])):
                 raise LinkspecError(
-                    f"with no source, nothing says how often pairs agree on `{key.text}` ({spec.name}, line {block.line})",
-                    "block on whole fields whose first level is `exact`, or declare sources and `link` or `dedupe` them",
+                    f"with no source, nothing says how often pairs agree on `{key.text}` "
+                    f"({spec.name}, line {block.line})",
+                    "block on whole fields whose first level is `exact`, or declare sources",
                 )
     model = given_model(design.layout, spec.prior.value)
     spread, bounds = Spread.of(model, spec.seed), replace(spec.bounds, review=None, pairs=None)
@@ -86,7 +87,7 @@ def _without_data(spec: Spec) -> dict[str, Any]:
     plan |= describe(
         spec, spec.blocks, [spec.blocks[block] for block in bits(taken.scheme)], kelley, _LISTED_SCHEMES
     )
-    plan["missed"] = [name for name in taken.missed if name != "omega" or spec.bounds.omega is not None]
+    plan["missed"] = written(spec, taken.missed)
     plan["ok"] = not plan["missed"]
     return plan | {"advice": advise(spec, plan, kelley, None)}
 

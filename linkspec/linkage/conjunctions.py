@@ -41,7 +41,7 @@ class Keys:
 
     @cached_property
     def _lift(self) -> Floats:
-        """How many times more often than by chance two keys agree together, as a town does with a postcode."""
+        """How many times more often than by chance two keys agree together, as town and postcode do."""
         agrees = self.sample.held([1 << key for key in range(len(self.rates))]).astype(float)
         together = (agrees.T * self.sample.pairs) @ agrees
         expected = np.outer(self.rates, self.rates) * max(self.sample.total, 1)

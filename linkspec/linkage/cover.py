@@ -37,7 +37,7 @@ class Groups:
     @classmethod
     def of(cls, masks: Ints, pairs: Floats) -> Groups:
         distinct, place = np.unique(masks, return_inverse=True)
-        totals = np.bincount(place, pairs, len(distinct))
+        totals = np.bincount(place, pairs, len(distinct)).astype(float)
         return cls(distinct[totals > 0], totals[totals > 0])
 
     def held(self, blocks: Sequence[int]) -> Flags:
@@ -120,7 +120,7 @@ class Cover:
         return found
 
     def cheapest(self, by_price: dict[float, Point], limit: float, budget: float) -> Point:
-        """From `trade_off`: the fewest pairs that lose at most `limit`, or else the least loss in `budget`."""
+        """From `trade_off`: the fewest pairs that lose at most `limit`, else the least loss in `budget`."""
 
         def enough(point: Point) -> bool:
             return point.loss <= limit or point.pairs > budget
@@ -179,7 +179,7 @@ class Cover:
         return union
 
     def _step(self, union: Union, pool: Sequence[int], costs: Floats, score: Score) -> Union | None:
-        """The best move, if any improves. `costs` has the unlisted pairs and overhead of each of `pool`, then of none."""
+        """The best move, if any gains. `costs`: unlisted pairs and overhead, for `pool` and then for none."""
         places = [pool.index(block) for block in union]
         own = costs[[*places, -1]]
         unlisted, overhead = np.moveaxis(own.sum(axis=0) - own[:, None] + costs, -1, 0)

@@ -126,7 +126,7 @@ class Kelley:
 
     @cached_property
     def _quick(self) -> tuple[Ints, Floats, Floats]:
-        """Schemes with their expected lost matches and pairs: all of them, or those that a search comes to."""
+        """Schemes, with their lost matches and their pairs: all of them, or those that a search finds."""
         cover = self._cover
         schemes = np.array(
             self.all_schemes() if self.number <= self._effort.listed else self._searched(), np.int64
@@ -156,7 +156,7 @@ class Kelley:
 
     @cached_property
     def _least_loss(self) -> int:
-        """The place in `_quick` of the scheme that loses least within `pairs <=`; failing any, the cheapest."""
+        """Which of `_quick` loses least within `pairs <=`; failing any, the cheapest."""
         _, loss, pairs = self._quick
         return int(np.lexsort((pairs, loss, np.maximum(pairs, self._budget)))[0])
 

@@ -89,7 +89,7 @@ class Rows:
         step = ((np.clip(log_odds, -_SURE, _SURE) + _SURE + TOLERANCE) * _STEPS).astype(np.intp)
         masks, mask = np.unique(blocks, return_inverse=True)
         cells, cell = np.unique(mask * len(odds) + step, return_inverse=True)
-        sums = (np.bincount(cell, part, len(cells)) for part in (matches, others))
+        sums = (np.bincount(cell, part, len(cells)).astype(float) for part in (matches, others))
         return cls(odds, cells % len(odds), masks[cells // len(odds)], *sums)
 
     @classmethod
@@ -97,7 +97,7 @@ class Rows:
         return cls.of(log_odds, blocks, pairs * probability(log_odds), pairs * probability(-log_odds), False)
 
     def ranked_as(self, ledger: Ledger) -> Rows:
-        """These pairs with the odds that `ledger` gives them once rivals are heard, taken in the same order."""
+        """These pairs with the odds that `ledger` gives them once rivals are heard, rank for rank."""
         if not len(self.step) or not len(ledger.log_odds):
             return self
         mine, theirs = np.argsort(self.step, kind="stable"), np.argsort(ledger.log_odds, kind="stable")
@@ -119,7 +119,8 @@ class Rows:
     def ledger(self, rows: Flags, inside: bool, status: Status = Status.OPEN) -> Ledger:
         step = self.step[rows]
         matches, others = (
-            np.bincount(step, part[rows], len(self.odds)) for part in (self.matches, self.others)
+            np.bincount(step, part[rows], len(self.odds)).astype(float)
+            for part in (self.matches, self.others)
         )
         used = np.flatnonzero(matches + others)
         return Ledger(
@@ -138,6 +139,7 @@ class Compared:
     rows: Rows
     joined: int  # a bit for each block
     sizes: Sequence[float]  # from value counts; read only for blocks that were not joined
+    lost: float  # the matches that the fit puts outside the joined blocks
     modelled: bool  # the spec fixes the model, so the errors are its own and the rows only count pairs
 
 
@@ -171,7 +173,7 @@ class _Sorted(NamedTuple):
 
 
 class Schemes:
-    """`terms` has the `accepts` deterministic passes first. They are in every scheme, and have no bit in it."""
+    """`terms` starts with `accepts` deterministic passes. Those are in every scheme, and have no bit."""
 
     def __init__(
         self,
@@ -255,6 +257,17 @@ class Schemes:
             for block in bits(scheme & ~self._compared.joined)
         )
 
+    @cached_property
+    def _overstated(self) -> float:
+        """The matches that the model puts outside the joined blocks, and that the fit has ruled out."""
+        assert self._compared
+        match, mask = self.model.match, self._with_passes(self._compared.joined)
+        region = Region(self.model.states, [self._terms[block] for block in bits(mask)])
+        return (
+            self.model.p * self.pairs * float(1 - match.shares @ region.share(match.tables))
+            - self._compared.lost
+        )
+
     def _sort(self, scheme: int) -> _Sorted:
         model, modelled, compared, mask = (
             self.model,
@@ -282,8 +295,9 @@ class Schemes:
         rows = compared.rows
         accepted = rows.blocks & self._with_passes(0) != 0
         not_joined = modelled.blocks & self._with_passes(compared.joined) == 0
-        # The draw gives the shape of what is outside the blocks; the model gives its size exactly.
+        # The draw gives the shape of what is outside the blocks; the model gives its size.
         lost = model.p * self.pairs * max(1 - held, 0)
+        lost = max(lost - self._overstated, 0.1 * lost * (scheme != compared.joined))
         ledger = (
             rows.ledger(accepted, True, Status.ACCEPTED)
             + rows.ledger((rows.blocks & mask != 0) & ~accepted, True)

@@ -22,7 +22,8 @@ def blocking_lines(blocking: Mapping[str, Any]) -> list[str]:
     if blocking["how"] == "searched":
         heading = f"Searched for blocks, aiming at {_omega(blocking)}. To keep them, paste into the spec:"
     else:
-        heading = f"Method {blocking['method']} took {len(blocking['lines'])} of the {plural(len(blocking['blocks']), 'block')}:"
+        declared = plural(len(blocking["blocks"]), "block")
+        heading = f"Method {blocking['method']} took {len(blocking['lines'])} of the {declared}:"
     return [heading, *(f"  {line}" for line in blocking["lines"]), ""]
 
 

@@ -6,7 +6,13 @@ from linkspec.synthetic import Settings, dedupe_table, link_tables
 from linkspec.synthetic.writing import FIELDS
 
 TWO_FIELDS = "block on given_name, surname\nblock on surname, birth_date\nblock on birth_date, postcode\n"
-LOOSE = "block G on given_name\nblock S on soundex(surname)\nblock B on birth_date\nblock P on postcode\nblock A on address\n"
+LOOSE = """\
+block G on given_name
+block S on soundex(surname)
+block B on birth_date
+block P on postcode
+block A on address
+"""
 
 
 @cache

@@ -161,7 +161,8 @@ def test_organisations_are_found_by_their_rare_words(tmp_path):
         for row in rng.sample(rows, 60):
             row[rng.choice(["sector", "size"])] = rng.randrange(9)
         parquet.write_table(pa.Table.from_pylist(rows), tmp_path / f"{name}.parquet")
-    fields = "field firm: name\nfield sector: category\nfield size: category\ncompare firm {\n exact\n jaccard >= 0.9\n}"
+    fields = "field firm: name\nfield sector: category\nfield size: category\n"
+    fields += "compare firm {\n exact\n jaccard >= 0.9\n}"
     (tmp_path / "spec.lk").write_text(spec("ab", "block on rare_words(firm, 1)", fields=fields), "utf-8")
     result = linkspec.run(tmp_path / "spec.lk", out=tmp_path / "out", report=False)
     assert (
@@ -180,6 +181,6 @@ def test_organisations_are_found_by_their_rare_words(tmp_path):
 @pytest.mark.parametrize("line", ["block on rare_words(birth_date)", "field x: list = rare_words(town)"])
 def test_rare_words_is_only_a_key_of_text(line):
     with pytest.raises(
-        linkspec.LinkspecError, match="`rare_words` (needs a field that holds text|depends on all)"
+        linkspec.LinkspecError, match=r"`rare_words` (needs a field that holds text|depends on all)"
     ):
         linkspec.check(spec("ab", line), sources=tables())
