@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from linkspec.errors import LimitError
-from linkspec.fusion.data import Flags, Floats, Ints
+from linkspec.fusion.data import Flags, Floats, Ints, margin_of
 from linkspec.limits import MAX_PROGRAM_SIZE
 
 _UNKNOWNS = 5_000  # in one call of the solver, whose time grows faster than the program
@@ -101,9 +101,9 @@ def programmed(margins: Sequence[Floats], allowed: Flags, targets: Sequence[Ints
         cost = reduce(np.multiply.outer, [values % 2 for values, _ in kinds]) * 1.0
         for side, sign in enumerate((1, -1)):
             table, duals = _solve(merged, permitted, sign * cost)
-            bounds[side, :, *cell] = (table * cost).reshape(len(table), -1).sum(axis=1)
+            bounds[side][(..., *cell)] = (table * cost).reshape(len(table), -1).sum(axis=1)
             for slope, dual, (_, labels) in zip(slopes, duals, kinds, strict=True):
-                slope[side, :, :, *cell] = sign * dual[:, labels]
+                slope[side][(..., *cell)] = sign * dual[:, labels]
     return Programmed(kind, bounds, slopes)
 
 
@@ -118,7 +118,7 @@ def _merged(margins: Sequence[Floats], allowed: Flags, groups: Sequence[Ints]) -
 def _attainable(margins: Sequence[Floats], allowed: Flags) -> list[Floats]:
     """In a small cell, chance can make the margins contradict a rule. These are the nearest that do not."""
     table, _ = _solve(margins, allowed, np.zeros(allowed.shape[1:]), shortfall=1)
-    return [np.einsum(table, range(table.ndim), [0, at + 1]) for at in range(len(margins))]
+    return [margin_of(table, [0, at + 1]) for at in range(len(margins))]
 
 
 def _solve(

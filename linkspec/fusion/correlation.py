@@ -47,7 +47,7 @@ def correlation(
             for found, v in zip(own, (first, second), strict=True)
         )
     centre = float(y @ precision @ z)
-    reach = math.sqrt(max(1 - y @ precision @ y, 0) * max(1 - z @ precision @ z, 0))
+    reach = math.sqrt(math.prod(max(1 - float(r @ precision @ r), 0) for r in (y, z)))
     partial = 0.0
     if related and study.auxiliary is not None:
         has = [v for v in given if v in study.auxiliary.codes]

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import chdtrc, xlogy
 
 from linkspec.fusion.cells import probabilities
-from linkspec.fusion.data import Floats, Sample, Study, aligned, ratio, shares
+from linkspec.fusion.data import Floats, Sample, Study, aligned, margin_of, ratio, shares
 from linkspec.fusion.fit import allowed_in, check_size, regression
 from linkspec.fusion.moments import moments
 from linkspec.fusion.network import Network, Regression, Table
@@ -142,7 +142,7 @@ class _Raking:
         return self.study.auxiliary
 
     def _margin(self, table: Floats, fields: Sequence[int]) -> Floats:
-        return np.asarray(np.einsum(table, range(len(self.axes)), [self.axes.index(v) for v in fields]))
+        return margin_of(table, [self.axes.index(v) for v in fields])
 
     def _observed(self, term: tuple[int, ...], rows: Floats, prior: float = 1) -> Floats:
         """The auxiliary table, with `prior` independent rows in each stratum so that chance makes no zero."""

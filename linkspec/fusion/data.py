@@ -236,6 +236,12 @@ def aligned(table: NDArray[Any], fields: Sequence[int], axes: Sequence[int]) -> 
     return np.expand_dims(ordered, [at for at, v in enumerate(axes) if v not in fields])
 
 
+def margin_of(table: Floats, axes: Sequence[int]) -> Floats:
+    """`table` summed down to `axes`, in that order."""
+    summed = table.sum(axis=tuple(axis for axis in range(table.ndim) if axis not in axes))
+    return np.asarray(summed).transpose([sorted(axes).index(axis) for axis in axes])
+
+
 def shares(table: Floats, axis: int | tuple[int, ...] | None = -1) -> Floats:
     """`table` scaled to sum to 1 along `axis`, and left at 0 where it is empty."""
     return ratio(table, table.sum(axis=axis, keepdims=True))

@@ -74,9 +74,9 @@ def broken_rules(study: Study, findings: Findings) -> list[dict[str, Any]]:
                 findings.notes if any(study.variables[v].is_number for v in rule.fields) else findings.doubts
             )
             said.append(f"{which} rules out no combination of the files' values: check its labels.")
-        rows = {}
+        rows: dict[str, int] = {}
         for file in (*study.files, *filter(None, [study.auxiliary])):
-            if set(rule.fields) <= set(file.codes):
+            if set(rule.fields) <= set(file.codes) and not (rows and file is study.auxiliary):
                 rows[file.name] = broken = int(file.rows[rule.broken_by(file.codes)].sum())
                 if broken:
                     said = findings.doubts if broken > _BROKEN * file.rows.sum() else findings.notes
@@ -93,7 +93,8 @@ def survival(study: Study, imputer: Imputer, pools: Sequence[Pool]) -> dict[str,
         (records.take(np.arange(min(len(records), _ROWS))), weight[:_ROWS]) for records, weight in pools
     ]
     filled = [(imputer.fill(records), shares(weight)) for records, weight in trials]
-    margins, associations = [], []
+    margins: list[dict[str, Any]] = []
+    associations: list[dict[str, Any]] = []
     for owner, file in enumerate(study.files):
         observed = _as_sample(study, [trials[owner]])
         imputed = _as_sample(study, [pool for at, pool in enumerate(filled) if at != owner])
@@ -101,18 +102,18 @@ def survival(study: Study, imputer: Imputer, pools: Sequence[Pool]) -> dict[str,
         for v in own:
             variable = study.variables[v]
             before, after = (shares(sample.counts([v], [variable.size])) for sample in (file, imputed))
-            entry = {
+            entry: dict[str, Any] = {
                 "field": variable.name,
                 "labels": _labels(study, v),
                 "observed": before.tolist(),
                 "imputed": after.tolist(),
+                "distance": _distance(before, after),
             }
-            entry["distance"] = _distance(before, after)  # type: ignore[assignment]
             if variable.is_number:
                 entry["moments"] = {
                     "observed": _mean_and_spread(study, file, v),
                     "imputed": _mean_and_spread(study, imputed, v),
-                }  # type: ignore[assignment]
+                }
             margins.append(entry)
             for u in (*study.common, *(u for u in own if u < v)):
                 strengths = {
@@ -120,7 +121,7 @@ def survival(study: Study, imputer: Imputer, pools: Sequence[Pool]) -> dict[str,
                     "imputed": _association(study, imputed, u, v),
                 }
                 associations.append({"fields": [study.variables[u].name, variable.name], **strengths})
-    associations.sort(key=lambda entry: -abs(entry["observed"]))  # type: ignore[arg-type]
+    associations.sort(key=lambda entry: -abs(entry["observed"]))
     return {"margins": margins, "associations": associations[:_PAIRS]}
 
 

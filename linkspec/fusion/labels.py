@@ -75,12 +75,18 @@ def compare_codings(name: str, counts: Mapping[str, Counts], findings: Findings)
                     f"`{name}` is {_quoted(labels)} in {_share(own, labels):.1%} of the rows of {source}, "
                     f"and never in {other}."
                 )
-    spellings: dict[str, set[str]] = {}
-    for label in {label for own in counts.values() for label in own}:
-        spellings.setdefault(label.casefold(), set()).add(label)
-    for _, same in sorted(spellings.items()):
+    _find_twins(name, {label for own in counts.values() for label in own}, findings)
+
+
+def _find_twins(name: str, labels: Iterable[str], findings: Findings) -> None:
+    spellings: dict[tuple[str, tuple[float, ...], str], list[str]] = {}
+    for label in sorted(labels):
+        spellings.setdefault(_spelling(label), []).append(label)
+    for (letters, numbers, _), same in spellings.items():
         if len(same) > 1:
-            findings.notes.append(f"`{name}` counts {_quoted(sorted(same))} as different labels.")
+            # As codes, `a` and `A`, or `0110` and `110`, can well mean different things.
+            said = findings.notes if numbers or len(letters) < 2 else findings.doubts
+            said.append(f"`{name}` counts {_quoted(same)} as different labels; `recode` can merge them.")
 
 
 def _bare(text: str) -> str:

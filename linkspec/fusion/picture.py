@@ -185,5 +185,5 @@ def _legend(
     for text, mark in marks.items():
         label = f'<text x="24" y="4" font-size="12" fill="{_COMMON[1]}">{escape(text)}</text>'
         parts.append(f'<g transform="translate({x:.1f} {y:.1f})">{mark}{label}</g>')
-        x += 40 + len(text) * _LETTER * 0.88
+        x += 50 + len(text) * _LETTER * 0.88
     return parts, x

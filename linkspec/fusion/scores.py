@@ -47,7 +47,7 @@ class Score(BaseStructureScore):
         counts = self.sample.counts([*parents, v], shape).reshape(-1, shape[-1])
         gain = information(counts) * counts.sum() * self._per_weight
         # A combination of parents that no row has costs nothing: no parameter is fitted to it.
-        parameters = max(np.count_nonzero(counts.any(axis=1)) - 1, 1) * (shape[-1] - 1)
+        parameters = max(int(counts.any(axis=1).sum()) - 1, 1) * (shape[-1] - 1)
         return float(gain - (PENALTY if self.variables[v].owner is None else OWN_PENALTY) * parameters)
 
     def _number(self, v: int, parents: list[int]) -> float:

@@ -210,7 +210,9 @@ class _Halves:
             file, at = files[owner], self.where[owner]
             kept = file.complete(block) & (at >= 0)
             index = at * size + ravel(file.codes, block, half.shape(block), len(at))
-            counts = np.bincount(index[kept], file.weight[kept], length * size).reshape(length, size) * 1.0
+            counts = (
+                np.bincount(index[kept], file.weight[kept], length * size).astype(float).reshape(length, size)
+            )
             observed.append(np.where(counts.any(axis=1, keepdims=True), shares(counts), margin))
         return shares(self._pooled(half) * self.expansion), fitted, observed
 

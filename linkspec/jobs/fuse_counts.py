@@ -43,7 +43,8 @@ def count(
     for step in steps.counting():
         engine.run(step)
     ruled = [_ruled_out(engine, steps, at, listed) for at in range(len(steps.fuse.impossible))]
-    variables, lookups, whole = [], [], set()
+    variables, whole = [], set()
+    lookups: list[Ints] = []
     for field in steps.fields:
         v = field.number
         if field.is_number:

@@ -8,9 +8,8 @@ from typing import Any
 _TESTS_SHOWN = 5
 
 
-def fusion_lines(summary_part: Mapping[str, Any]) -> list[str]:
+def fusion_lines(part: Mapping[str, Any]) -> list[str]:
     """Plain text. Doubts are left to the caller, which prints them with those of a linkage."""
-    part = summary_part
     fused = {
         name: facts
         for name, facts in part["sources"].items()
@@ -35,12 +34,17 @@ def fusion_lines(summary_part: Mapping[str, Any]) -> list[str]:
             f"with sampling error, {table['mean_width_95']:.3f}."
         )
         lines += _narrowing(table)
+    if part["tables"] and part["structure"] != "saturated":
+        lines.append(
+            "The bounds rest on the learned arcs; `structure saturated` conditions on all common fields."
+        )
     for entry in part["correlations"]:
         bounds = (
             f"; the files allow {entry['lower']:.3f} to {entry['upper']:.3f}" if entry["spans_files"] else ""
         )
         lines.append(
-            f"Correlation of {entry['first']} and {entry['second']}: {entry['correlation']:.3f}, {_basis(entry)}{bounds}."
+            f"Correlation of {entry['first']} and {entry['second']}: {entry['correlation']:.3f}, "
+            f"{_basis(entry)}{bounds}."
         )
         lines += _narrowing(entry)
     if written := part["fused"]:
@@ -51,7 +55,8 @@ def fusion_lines(summary_part: Mapping[str, Any]) -> list[str]:
     if margins := part["diagnostics"]["margins"]:
         worst = max(margins, key=lambda margin: margin["distance"])
         lines.append(
-            f"Imputed margins are within {worst['distance']:.3f} of the observed, in total variation ({worst['field']})."
+            f"Imputed margins are within {worst['distance']:.3f} of the observed, "
+            f"in total variation ({worst['field']})."
         )
     return [*lines, *(f"note: {note}" for note in part["notes"])]
 
@@ -60,16 +65,19 @@ def _assumption(part: Mapping[str, Any]) -> Iterator[str]:
     assumed = "the files' own fields are independent given the common ones"
     auxiliary = part["auxiliary"]
     if not auxiliary or not auxiliary["tests"]:
-        yield f"Assumed: {assumed}. The files cannot test this; bounds hold without it."
+        yield f"Assumed: {assumed}."
+        yield "  The files cannot test this; the bounds hold without it."
         return
     source = "linked people" if auxiliary["source"] == "links" else f"rows of {auxiliary['source']}"
-    but = "" if part["independence_assumed"] else ", except where an arc joins them"
-    yield f"Assumed: {assumed}{but}. Tested on {auxiliary['rows']:,} {source}:"
+    but = "" if part["independence_assumed"] else ", unless an arc joins them"
+    yield f"Assumed: {assumed}{but}."
+    yield f"Tested on {auxiliary['rows']:,} {source}:"
     tests = sorted(auxiliary["tests"], key=lambda test: test["p_value"])
     for test in tests[:_TESTS_SHOWN]:
         verdict = "dependent" if test["rejected"] else "no sign of dependence"
         p_value = "p < 1e-12" if test["p_value"] < 1e-12 else f"p = {test['p_value']:.2g}"
-        yield f"  {' and '.join(test['fields'])}: {verdict} ({p_value}){', joined by an arc' if test['joined'] else ''}."
+        joined = ", joined by an arc" if test["joined"] else ""
+        yield f"  {' and '.join(test['fields'])}: {verdict} ({p_value}){joined}."
     if len(tests) > _TESTS_SHOWN:
         yield f"  and {_count(len(tests) - _TESTS_SHOWN, 'more pair')}, in summary.json."
 

@@ -1,4 +1,4 @@
-"""Invented surveys of one population: `python -m linkspec.synthetic.surveys FOLDER` writes the examples' data."""
+"""Invented surveys of one population. `python -m linkspec.synthetic.surveys FOLDER` writes the examples'."""
 
 import sys
 from pathlib import Path

@@ -41,6 +41,13 @@ def test_a_rare_label_and_another_distribution_are_notes(frames):
     assert '`sex` is "other" in 1.0% of the rows of b, and never in a.' in part["notes"]
 
 
+@pytest.mark.parametrize(("twins", "ok"), [(["Male", "male."], False), (["0110", "110"], True)])
+def test_a_word_spelt_in_two_ways_is_a_doubt_and_a_code_is_a_note(frames, twins, ok):
+    result = fuse(recoded(frames, twins, twins))
+    assert result.ok == ok
+    assert f'`sex` counts "{twins[0]}", "{twins[1]}" as different labels' in str(result)
+
+
 def test_a_number_in_two_units_is_a_doubt(frames, random):
     frames = {
         name: f.assign(height=random.normal(170, 9, len(f)) / unit)
