@@ -35,7 +35,7 @@ task=${1:-}
 [ $# -eq 0 ] || shift
 case $task in
     example) install example .; exec linkspec run specs/people.lk "$@" ;;
-    test) install test '.[test]'; exec python -m pytest --numprocesses auto "$@" ;;
+    test) install test '.[test]'; exec python -m pytest --numprocesses auto --dist loadgroup "$@" ;;
     setup) install dev '.[dev]' ;;
     help | -h | --help) usage ;;
     *) usage >&2; exit 2 ;;

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from linkspec.api.arguments import PathLike, as_path, as_spec
+from linkspec.api.arguments import PathLike, as_path, as_spark, as_spec
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,9 @@ def plan(
     *,
     sources: Mapping[str, Any] | None = None,
     model: PathLike | None = None,
+    engine: str | None = None,
+    master: str | None = None,
+    spark: Any = None,
     threads: int | None = None,
     memory_limit: str | None = None,
     progress: Callable[[str], None] = lambda title: None,
@@ -49,6 +52,7 @@ def plan(
         as_spec(spec),
         sources=sources or {},
         out=None,
+        spark=as_spark(engine, master, spark),
         threads=threads,
         memory_limit=memory_limit,
         on_step=progress,

@@ -18,6 +18,8 @@ from linkspec.cli import options
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
 @options.model
 @options.sources
+@options.engine
+@options.master
 @options.threads
 @options.memory_limit
 def plan(spec: Path, as_json: bool, **settings: Any) -> None:

@@ -66,6 +66,11 @@ def load_step(
     dialect: Dialect, spec: Spec, name: str, scans: Sequence[Scan], only: Sequence[str] | None = None
 ) -> Step:
     source = spec.sources[name]
+    if scans[0].format == "spark" and scans[0].paths and not source.id:
+        raise InputError(
+            f"source `{name}` is a Spark table, which keeps no order, so its records cannot be numbered",
+            "name the column that identifies them, as in `id person_id`",
+        )
     step = dialect.step(
         f"load/{dialect.name}",
         f"read source {name}",

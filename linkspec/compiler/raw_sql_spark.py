@@ -13,7 +13,8 @@ from linkspec.compiler.raw_sql import Node, parameter_tree
 from linkspec.compiler.raw_sql_twins import CASTS, TWINS
 from linkspec.compiler.steps import dialect
 from linkspec.errors import LinkspecError
-from linkspec.language.expressions import RawSql
+from linkspec.language.expressions import RawSql, walk
+from linkspec.language.spec import Spec
 
 _LONGEST = 500_000  # characters
 # DuckDB's types, each with its letter in `TWINS` and its name in Spark.
@@ -60,6 +61,20 @@ class _Value:
     literal: str | None = None
 
 
+def refuse_what_has_no_twin(spec: Spec) -> None:
+    """Before any work, and not at the step that needs it."""
+    expressions = [
+        *(value for field in spec.fields.values() for value in field.values.values()),
+        *(value for source in spec.sources.values() for value in (source.truth, source.where)),
+        *(level.test for comparison in spec.comparisons for level in comparison.levels),
+        *(key.value for block in (*spec.accepts, *spec.blocks) for key in block.keys),
+        *(spec.fuse.impossible if spec.fuse else ()),
+    ]
+    for node in (node for expression in expressions if expression for node in walk(expression)):
+        if isinstance(node, RawSql):
+            for_spark(node)
+
+
 @cache
 def for_spark(expr: RawSql) -> str:
     """As `raw_sql.rewritten`."""
@@ -87,9 +102,11 @@ class _Printer:
         if "column_names" in node:
             return _Value(node["column_names"][0], letter, type)
         if "literal" in node:
-            text = node["literal"].get("text", "NULL")
+            if node["literal"]["kind"] == "NULL_LITERAL":
+                return _Value("NULL", ".", "VOID")
+            text = node["literal"]["text"]
             sql = self._spark.literal(text) if letter == "t" else f"({text})"
-            return _Value(sql, letter, type, literal=None if letter == "." else text)
+            return _Value(sql, letter, type, literal=text)
         sql, fails = self._compound(node, letter, type)
         if len(sql) + len(fails or "") > _LONGEST:
             raise self._refusal("so many nested calls")
@@ -160,10 +177,8 @@ class _Printer:
             for test, result in branches
         )
         can_fail = otherwise.fails or any(value.fails for branch in branches for value in branch)
-        return (
-            f"CASE{sql} ELSE {otherwise.sql} END",
-            can_fail and f"CASE{fails} ELSE {otherwise.fails or 'FALSE'} END",
-        )
+        fails = f"CASE{fails} ELSE {otherwise.fails or 'FALSE'} END"
+        return f"CASE{sql} ELSE {otherwise.sql} END", fails if can_fail else None
 
     def _cast(self, value: _Value, letter: str, type: str, written: str) -> str:
         if value.letter == "." or (value.type.startswith("DECIMAL") and letter in "ti"):
@@ -184,7 +199,7 @@ class _Printer:
         if name == "regexp_replace" and values[3:]:
             name += f":{values.pop().literal}"
         if name in ("concat", "concat_ws") or (name == "||" and values[0].letter != "l"):
-            values = [value if value.letter == "t" else self._as(value, "t", "STRING") for value in values]
+            values = [value if value.letter in "t." else self._as(value, "t", "STRING") for value in values]
         template = self._twin(name, values)
         a = [value.sql for value in values]
         names = {

@@ -122,7 +122,7 @@ class Engine(ABC):
     def map_batches(
         self, query: str, function: Callable[[pyarrow.RecordBatch], pyarrow.RecordBatch], path: str
     ) -> None:
-        """Pass the query's rows through `function`, into files `path/*.parquet` whose names keep their order."""
+        """Pass the query's rows through `function`, into files `path/*.parquet` named in their order."""
 
     @abstractmethod
     def export(self, table: str, stem: str, format: TableFormat) -> None:

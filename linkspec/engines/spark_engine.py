@@ -33,7 +33,7 @@ _CACHE = re.compile(rf"^CACHE TABLE ({_NAME}) AS\b", re.MULTILINE)
 _UNCACHE = re.compile(rf"UNCACHE TABLE IF EXISTS ({_NAME})")
 _COMMENTS = re.compile(r"(?:\s|--[^\n]*)*")
 _RECORDS_A_PARTITION = 125_000
-_BROADCAST_CELLS = 500_000
+BROADCAST_CELLS = 500_000
 SMALL_JOB = 100_000  # records
 _READER_MEMORY = "400MB"
 
@@ -183,7 +183,7 @@ class SparkEngine(Engine):
     def keep_table(self, name: str, frame: DataFrame) -> DataFrame:
         """`name` is quoted where it needs to be."""
         frame, rows = self.keep_counted(frame)
-        is_small = rows * len(frame.columns) <= _BROADCAST_CELLS
+        is_small = rows * len(frame.columns) <= BROADCAST_CELLS
         (frame.hint("broadcast") if is_small else frame).createOrReplaceTempView(name)
         self.release(self._tables.get(_key(name)))
         self._tables[_key(name)] = frame
@@ -241,7 +241,7 @@ class SparkEngine(Engine):
             names, guard = self.dialect.identifier, self.dialect.macros.never_a_formula
             values = [guard(names(name)) if type == "string" else names(name) for name, type in rows.dtypes]
             rows = rows.selectExpr(*map(str, values)).toDF(*map(never_a_formula, rows.columns))
-        options = {
+        options: dict[str, Any] = {
             "header": True,
             "escape": '"',
             "ignoreLeadingWhiteSpace": False,

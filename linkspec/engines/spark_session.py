@@ -6,8 +6,10 @@ import logging
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
+import threading
 import uuid
 import warnings
 from collections.abc import Iterator, Mapping
@@ -139,6 +141,8 @@ def _start(master: str | None, resources: Resources, cleanup: ExitStack) -> Spar
         "spark.sql.session.timeZone": "UTC",
         "spark.ui.showConsoleProgress": "false",
     }
+    if threading.current_thread() is threading.main_thread():  # PySpark's handler would outlive its session.
+        cleanup.callback(signal.signal, signal.SIGINT, signal.getsignal(signal.SIGINT))
     session = SparkSession.builder.config(map=dict(settings)).enableHiveSupport().getOrCreate()
     cleanup.callback(_stop, session)
     return session

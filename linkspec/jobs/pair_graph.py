@@ -44,14 +44,14 @@ class PairGraph(ABC):
         self.scarcity: Floats = np.zeros(len(shape.pairing.scopes))
 
     def cells(self, log_odds: Floats, patterns: Ints) -> Cells:
-        """The contenders of `patterns`, by place in it and shift, for the fit. Brings `scarcity` up to date."""
+        """The contenders of `patterns`, by place in it and shift, for the fit. Updates `scarcity`."""
         odds = self._with_entities(Odds(log_odds, self.scarcity))
         cells, partnered, duplicates = zip(
             *self._each(lambda shard: shard.cells(odds, patterns), odds), strict=True
         )
         if self.shape.scarce and self.shape.pairing.constrained:
             entities = (np.array(self.shape.records) - sum(duplicates)).tolist()
-            self.scarcity = scarcity_bits(self.shape.pairing, entities, sum(partnered)).round(_PLACES)
+            self.scarcity = scarcity_bits(self.shape.pairing, entities, np.sum(partnered, 0)).round(_PLACES)
         return _merged(cells, ("pattern", "shift"), ("pairs",))
 
     def ledger(self, log_odds: Floats, pairs: Floats) -> Ledger:

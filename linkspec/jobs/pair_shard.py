@@ -39,7 +39,7 @@ class GraphShape:
 
     @property
     def weak_status(self) -> Status:
-        """Of a pair that is no contender. Its rivals are not heard, so it cannot be a link if it may have any."""
+        """Of a pair that is no contender. Its rivals are not heard, so if it may have any it is no link."""
         return Status.OUTRANKED if self.pairing.constrained else Status.OPEN
 
 
@@ -125,7 +125,7 @@ class Shard:
         return {name: column[order] for name, column in columns.items()}, None
 
     def clusters(self, odds: Odds, rule: Rule, typical: float) -> tuple[Columns, ClusterCounts]:
-        """The first record of each other record's cluster. The count of clusters of one is not to be added up."""
+        """The first record of each other record's cluster. Clusters of one do not add up across shards."""
         hearing, pairing = self._judge(odds), self._shape.pairing
         edges = across = _edges(hearing.pairs, hearing.standings, rule)
         if hearing.entities:

@@ -253,6 +253,10 @@ class Workspace:
         if unknown := [name for name in self._stand_ins if name not in spec.sources]:
             has = f"it has {listed(list(spec.sources))}" if spec.sources else "it has none"
             raise InputError(f"{name} has no source called `{unknown[0]}`; {has}")
+        if self._spark:
+            from linkspec.compiler.raw_sql_spark import refuse_what_has_no_twin
+
+            refuse_what_has_no_twin(spec)
         return spec
 
 

@@ -16,12 +16,16 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.path.is_relative_to(Path(__file__).parent):
             item.add_marker(pytest.mark.xdist_group("spark"))
+            item.add_marker(pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas"))
 
 
 @pytest.fixture(scope="session")
 def spark():
-    with private_session(SparkChoice("local[2]"), Resources(), {}) as session:
-        yield session
+    with pytest.MonkeyPatch.context() as patch:
+        # Jobs this short never earn back the time of Java's optimising compiler.
+        patch.setenv("SPARK_SUBMIT_OPTS", "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m")
+        with private_session(SparkChoice("local[2]"), Resources(), {}) as session:
+            yield session
 
 
 @pytest.fixture(scope="module")

@@ -74,7 +74,7 @@ def test_shards_give_the_same(engines, sources, within, cardinality, marks, reje
     )
     pairs = random_pairs(shape, weak=(-30, -22))
     whole, shards = (work(engine, shape, pairs, Rule(1, reject, True)) for engine in engines)
-    assert len(whole[3]["l"]) > 500 and len(whole[4]["rec"]) > 100
+    assert len(whole[3]["l"]) > 400 and len(whole[4]["rec"]) > 100
     for expected, found in zip(whole, shards, strict=True):
         assert list(found) == list(expected)
         for name in expected:

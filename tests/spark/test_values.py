@@ -3,11 +3,13 @@
 import random
 import struct
 import unicodedata
+from itertools import pairwise
 
 import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
+import linkspec
 from linkspec.catalogue.comparators import COMPARATORS
 from linkspec.catalogue.forms import FORMS, form_sql
 from linkspec.catalogue.types import TYPES
@@ -49,7 +51,6 @@ def disagreements(engines):
             cells = zip(*columns.values(), ours, theirs, strict=True)
             if differing := [row for row in cells if row[-2] != row[-1]]:
                 wrong[case] = differing[:3]
-        print(wrong)
         return wrong
 
     return compare
@@ -203,7 +204,7 @@ OTHER_TESTS = {
 
 def test_tests_of_text(disagreements):
     pairs = near_pairs("abcde") + near_pairs("aéя李ि😀😁") + near_pairs("abcdefgh ", 25)[:500] + [("a", "b")]
-    pairs += [(a, b) for (a, _), (b, _) in zip(pairs[:1500], pairs[1:], strict=False)]
+    pairs += [(a, b) for (a, _), (b, _) in pairwise(pairs[:1500])]
     left, right = zip(*pairs, ("abcxyzqq", "abcdefgh"), ("abcdef", "bcadef"), ("ca", "abc"), strict=True)
     assert disagreements(comparisons("text", TEXT_TESTS), l=left, r=right) == {}
 
@@ -252,7 +253,7 @@ RAW = [
     ),
     *("instr(x, 'a') + position('1' IN x) + unicode(x)", "chr(ascii(x) + 1)", "strip_accents(left(x, 1))"),
     *("coalesce(x::INTEGER, 0)", "coalesce(TRY_CAST(x AS INTEGER), -1) // 2 % 3", "x::INTEGER * 2000000000"),
-    *("if(x = 'abc', 0, x::DOUBLE / 4)", "coalesce(1 / x::DOUBLE, 7)", "coalesce(ln(x::DOUBLE), 7) > 0"),
+    *("if(x = 'abc', 0, x::DOUBLE / 4)", "coalesce(1 / x::DOUBLE, -7) > 0", "coalesce(ln(x::DOUBLE), 7) > 0"),
     *("round(x::DOUBLE) + floor(x::DOUBLE) * ceil(x::DOUBLE) - trunc(x::DOUBLE)", "x::DOUBLE::INTEGER"),
     *("greatest(x::DECIMAL(5, 1), 2) BETWEEN 2 AND 3", "sqrt(x::DOUBLE)", "x IS DISTINCT FROM 'abc'"),
     *("x::DATE + INTERVAL 1 MONTH", "x::DATE - 3 - DATE '2000-01-01'", "extract(year FROM x::DATE)"),
@@ -295,7 +296,7 @@ def test_raw_sql(disagreements):
         None,
     ]
     cells += ["2001-01-31", "2004/2/29", "2001-02-30", "1999-12-31 10:00:00", "a1 b", "x😀y", "true"]
-    lines = ['category = sql("{}")'.format(text) for text in RAW]
+    lines = [f'category = sql("{text}")' for text in RAW]
     assert disagreements(fields(*lines), x=cells) == {}
 
 
@@ -303,4 +304,8 @@ def test_raw_sql_with_no_twin_is_refused():
     with pytest.raises(
         LinkspecError, match="cannot run on Spark, which has no exact twin of `nfc_normalize`"
     ):
-        fields('text = sql("nfc_normalize(x)")')(dialect("spark"))
+        linkspec.check(
+            'linkspec 1\nsource s "s.csv"\ndedupe s\nfield f: text = sql("nfc_normalize(x)")',
+            sources={"s": pa.table({"x": ["a"]})},
+            engine="spark",
+        )
