@@ -9,7 +9,6 @@ from typing import Any
 from linkspec.catalogue.types import TYPES
 from linkspec.compiler.expressions import Scope
 from linkspec.compiler.steps import Dialect, Step
-from linkspec.errors import InputError, LimitError
 from linkspec.language.expressions import (
     Clean,
     Column,
@@ -21,7 +20,6 @@ from linkspec.language.expressions import (
     fields_in,
 )
 from linkspec.language.spec import Source, Spec
-from linkspec.limits import MAX_FUSED_FIELDS
 
 CLASSES = 8  # of a number, at its quantiles
 UNITS = 64  # in a stratum
@@ -191,15 +189,10 @@ def network_fields(spec: Spec) -> tuple[NetworkField, ...]:
         for name, field in spec.fields.items():
             if [held for held in spec.fuse.sources if held in field.values] == [source]:
                 owners[name] = owner
-    if len(owners) > MAX_FUSED_FIELDS:
-        raise LimitError(f"`fuse` has {len(owners)} fields; the limit is {MAX_FUSED_FIELDS}")
     ruled = {name for condition in spec.fuse.impossible for name in fields_in(condition)}
     fields = []
     for number, (name, holder) in enumerate(owners.items()):
         field, kind = spec.fields[name], TYPES[spec.fields[name].type].kind
-        if kind not in ("text", "number", "date"):
-            message = f"{spec.name}:{field.line}: `{name}` is a {kind}, which cannot be in a network"
-            raise InputError(message, "give it the type `category` or `number`, or remove it")
         fields.append(NetworkField(number, name, field.line, kind, holder, name in ruled))
     return tuple(fields)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from linkspec.errors import InputError
 from linkspec.fusion import auxiliary, non_response
+from linkspec.fusion.cells import probabilities
 from linkspec.fusion.coupling import Coupling, coupled, with_interactions
 from linkspec.fusion.data import Floats, Study
 from linkspec.fusion.fit import fit
@@ -43,8 +44,9 @@ def fit_model(study: Study, graph: Graph, knowledge: Knowledge, seed: int) -> Mo
     return Model(independent, network, graph, tuple(couplings), tuple(completions), strain)
 
 
-def reused(study: Study, saved: Model, seed: int) -> Model:
+def reused(study: Study, saved: Model, knowledge: Knowledge, seed: int) -> Model:
     """A saved model. On the files that it was fitted to, its draws can vary as they did in its own run."""
+    _check_obeyed(study, saved.network, knowledge)
     try:
         independent = fit(study, saved.independent.parents)
     except InputError:
@@ -76,6 +78,23 @@ def imputer(study: Study, model: Model, pools: Sequence[Pool], seed: int, draw: 
                 weight = weight * -np.log(uniform(records.keys, seed, 3, draw))
             donors[v] = Donors.of(v, node, records, weight)
     return Imputer(network, study.rules, donors)
+
+
+def _check_obeyed(study: Study, network: Network, knowledge: Knowledge) -> None:
+    names, refit = [variable.name for variable in study.variables], "run without --model"
+    ruled = {(u, v) for rule in study.rules for u in rule.fields for v in rule.fields}
+    for word, arcs in (
+        ("require", knowledge.required.difference(network.arcs)),
+        ("forbid", knowledge.forbidden.intersection(network.arcs) - ruled),
+    ):
+        if arcs:
+            u, v = min(arcs)
+            raise InputError(f"the saved model does not obey `{word} {names[u]} -> {names[v]}`", refit)
+    for number, rule in enumerate(study.rules, 1):
+        if any(study.variables[v].is_number and v not in study.common for v in rule.fields):
+            continue  # such a rule is no part of the network
+        if probabilities(study, network, rule.fields)[~rule.allowed].sum() > 1e-9:
+            raise InputError(f"the saved model does not obey rule {number} of `impossible`", refit)
 
 
 def _same(first: Node, second: Node) -> bool:

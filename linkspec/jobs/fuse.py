@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from linkspec.compiler.fusion import FusionSteps, fusion_sources
 from linkspec.engines.base import TableFormat
-from linkspec.errors import InputError, LimitError
+from linkspec.errors import LimitError
 from linkspec.fusion import diagnostics
 from linkspec.fusion import saved as saved_model
 from linkspec.fusion.data import Study
@@ -55,13 +55,10 @@ def fuse(
         workspace, steps, findings, () if saved is None else saved_model.saved_variables(saved, owners)
     )
     _check_sizes(steps, counted)
-    study, seed = counted.study, steps.spec.seed
     # The last bits of a matrix product depend on how many threads share it.
     with threadpool_limits(1):
         workspace.log("learn the networks")
-        model = (
-            _learned(steps, study) if saved is None else reused(study, saved_model.load(saved, study), seed)
-        )
+        model = _model(steps, counted.study, saved)
         summary = {
             "sources": counted.inputs,
             "common": list(steps.fuse.common),
@@ -87,16 +84,16 @@ def compile_fusion(workspace: Workspace, links: str = "links") -> None:
 
 def _steps(workspace: Workspace, links: str | None) -> FusionSteps:
     workspace.load(fusion_sources(workspace.spec))
-    steps = FusionSteps(workspace.spec, workspace.engine.dialect, workspace.spellings, links)
-    _check_arcs(steps)
-    return steps
+    return FusionSteps(workspace.spec, workspace.engine.dialect, workspace.spellings, links)
 
 
-def _learned(steps: FusionSteps, study: Study) -> Model:
+def _model(steps: FusionSteps, study: Study, saved: Mapping[str, Any] | None) -> Model:
     at, fuse, seed = {field.name: field.number for field in steps.fields}, steps.fuse, steps.spec.seed
     knowledge = Knowledge(
         *(frozenset((at[u], at[v]) for u, v in arcs) for arcs in (fuse.required, fuse.forbidden))
     )
+    if saved is not None:
+        return reused(study, saved_model.load(saved, study), knowledge, seed)
     if fuse.structure == "saturated":
         return fit_model(study, saturated(study, knowledge), knowledge, seed)
     from linkspec.fusion.search import learn
@@ -164,17 +161,6 @@ def _results(
         "fused": fused,
         "diagnostics": checks,
     }
-
-
-def _check_arcs(steps: FusionSteps) -> None:
-    field = {field.name: field for field in steps.fields}
-    for parent, child in ((field[u], field[v]) for u, v in steps.fuse.required):
-        if parent.is_number and parent.owner is not None and not child.is_number:
-            raise InputError(
-                f"`require {parent.name} -> {child.name}`: "
-                "of numbers, only a common one can be a parent of a category",
-                f"turn the arc round, or make `{parent.name}` a category with `bin`",
-            )
 
 
 def _check_sizes(steps: FusionSteps, counted: Counted) -> None:

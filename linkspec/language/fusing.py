@@ -108,6 +108,9 @@ class FuseChecker:
     def _clauses(self, word: str) -> list[Tree]:
         return _clauses(self.statement, word)
 
+    def _kind(self, field: str) -> str:
+        return TYPES[self.outline.field_types[field]].kind
+
     def _holders(self, field: str) -> list[str]:
         return [source for source in self.sources if self.fields.has(field, source)]
 
@@ -121,15 +124,20 @@ class FuseChecker:
             if not self._clauses("common"):
                 fix = "list the fields that they all have, as `common age, sex`"
                 raise mistake(self.statement, "nothing ties the sources together", fix)
+        in_network = [field for field in self.outline.fields if field in self.common or self._owner(field)]
+        with self.part():
+            if len(in_network) > limits.MAX_FUSED_FIELDS:
+                message = f"`fuse` has {len(in_network)} fields; the limit is {limits.MAX_FUSED_FIELDS}"
+                raise mistake(self.statement, message, "leave out the fields that the result does not need")
         for field, statement in self.outline.fields.items():
-            name, kind = tokens(statement, "NAME")[0], TYPES[self.outline.field_types[field]].kind
+            name, kind = tokens(statement, "NAME")[0], self._kind(field)
             with self.part():
-                if field in self.common:
-                    self.fields.require(field, self.sources)
+                if field in in_network:
+                    if field in self.common:
+                        self.fields.require(field, self.sources)
                     if kind in ("list", "point"):
-                        raise mistake(
-                            self.common[field], f"{A_KIND[kind]} cannot be in a network", "use a category"
-                        )
+                        message = f"{A_KIND[kind]} cannot be in a network"
+                        raise mistake(self.common.get(field, name), message, "use a category")
                 elif self._is_stray(field) and field not in self.identifiers and self.outline.complete:
                     group = f"{{ {as_typed(self.sources[0])} = … }}"
                     fix = f"add it to `common`, or give it to one source: `{group}`"
@@ -158,7 +166,7 @@ class FuseChecker:
     def _table(self, clause: Tree) -> tuple[str, ...]:
         known = self._network_fields(clause)
         for field, token in known.items():
-            if (kind := TYPES[self.outline.field_types[field]].kind) != "text":
+            if (kind := self._kind(field)) != "text":
                 fix = "give it the type `category`"
                 if kind == "number":
                     fix += (
@@ -250,6 +258,11 @@ class FuseChecker:
             raise mistake(
                 clause, message, f"turn it round: `require {as_typed(child)} -> {as_typed(parent)}`"
             )
+        if start and self._kind(parent) in ("number", "date") and self._kind(child) == "text":
+            message = (
+                f"`{parent}` is a number that only `{start}` has, so it cannot be a parent of a category"
+            )
+            raise mistake(clause, message, f"turn the arc round, or make `{parent}` a category with `bin`")
         if start and end and start != end and not self._clauses("auxiliary"):
             message = f"no source shows `{parent}` and `{child}` together, so this arc cannot be estimated"
             raise mistake(clause, message, "remove it, or add `auxiliary` rows that have both")

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from linkspec.errors import InputError, LimitError
-from tests.fusion.known import fuse, wide_files
+import linkspec
+from linkspec.errors import InputError, LimitError, LinkspecError
+from tests.fusion.known import fuse, spec_for, wide_files
 
 
 def recoded(frames, first, second):
@@ -121,6 +122,16 @@ def test_input_past_a_limit_is_refused(frames, change, lines, numbers, message):
         fuse(frames | {"a": frames["a"].assign(**change)}, *lines, numbers=list(numbers))
 
 
-def test_too_many_fields_are_refused(random):
-    with pytest.raises(LimitError, match="101 fields; the limit is 100"):
-        fuse(wide_files(5, random, common=1, own=50))
+def test_check_finds_what_no_network_can_hold(frames, random):
+    wide = wide_files(5, random, common=1, own=50)
+    for given, spec, message in (
+        (wide, spec_for(wide), "101 fields; the limit is 100"),
+        (frames, spec_for(frames).replace("`y`: category", "`y`: list"), "a list cannot be in a network"),
+        (
+            frames,
+            spec_for(frames, "require v -> y", top="field v: number { a = y }"),
+            "cannot be a parent of a category",
+        ),
+    ):
+        with pytest.raises(LinkspecError, match=message):
+            linkspec.check(spec, sources=given)

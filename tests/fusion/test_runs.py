@@ -128,6 +128,9 @@ def test_a_saved_model_keeps_its_parameters_on_other_files(known, frames, random
     assert "Rubin's rules" in fuse(others, "impute into a draws 2", model=model).summary["doubts"][0]
     with pytest.raises(InputError, match='no label "9" for `y`'):
         fuse(others | {"a": others["a"].replace({"y": {1: 9}})}, model=model)
+    for line in ('impossible y = "0" and z = "0"', "require x0 -> x1\nrequire x2 -> x1\nrequire x2 -> x0"):
+        with pytest.raises(InputError, match="the saved model does not obey"):
+            fuse(others, line, model=model)
     with pytest.raises(InputError, match="differ in the field `z`"):
         fuse(others, model=model, numbers=["z"])
 
