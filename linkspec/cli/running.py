@@ -41,7 +41,11 @@ def run(spec: Path, out: Path | None, no_report: bool, **settings: Any) -> None:
 @options.master
 def check(spec: Path, **settings: Any) -> None:
     """Check the syntax, names, types and columns of SPEC."""
-    api.check(spec, **settings)
+    from linkspec.language.diagnostics import render
+
+    checked = api.check(spec, **settings)
+    for warning in checked.warnings:
+        click.echo(render(warning, checked.name, checked.text.split("\n"), "warning") + "\n", err=True)
     click.echo(f"{spec}: no mistakes found")
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -59,7 +60,6 @@ def init_job(
     for field in fields:
         matches.set_levels(field, likely[0])
     across = [matches.probable(fields, pairs, 0, other) for other, pairs in enumerate(across, 1)]
-    matches.measure(fields, across[0] if across else matches.probable(fields, within[0], 0, 0))
     duplicates = matches.duplicate_shares(files, fields, across, within) if across else None
     if out is None:
         return spec_text(files, fields, duplicates)
@@ -84,7 +84,7 @@ def _everything(files: Sequence[File], columns_of: ColumnsOf) -> spec.Spec:
     sources, fields = {}, {}
     for file in files:
         location = spec.Location(file.name, file.path, 1, **file.options)  # type: ignore[arg-type]
-        columns = columns_of(location)
+        columns = _columns(location, columns_of)
         if len(columns) > limits.MAX_INIT_COLUMNS:
             message = (
                 f"{file.path} has {len(columns):,} columns; init reads at most {limits.MAX_INIT_COLUMNS:,}"
@@ -94,15 +94,23 @@ def _everything(files: Sequence[File], columns_of: ColumnsOf) -> spec.Spec:
         repeats = Counter(map(folded, columns))
         for column in columns:
             if repeats[folded(column)] > 1:
-                file.left_out[column] = "shares its heading with another column; rename one to use it"
+                file.left_out[column] = "a heading that another column has too; rename one to use it"
             elif len(as_typed(column)) > limits.MAX_NAME_CHARACTERS or folded(column).startswith("linkspec_"):
-                file.left_out[column[:60]] = "has a heading that a spec cannot name; rename it to use it"
+                file.left_out[column[:60]] = "a heading that a spec cannot name; rename it to use it"
             else:
                 name = str(len(fields))
                 fields[name] = spec.Field(
                     name, "text", {file.name: expressions.Column("text", column)}, False, 1
                 )
     return spec.Spec("init", Path.cwd(), "", sources, fields)
+
+
+def _columns(location: spec.Location, columns_of: ColumnsOf) -> Sequence[str]:
+    """There is no source's line yet, so what a reader would have on it is an option of the command."""
+    try:
+        return columns_of(location)
+    except InputError as error:
+        raise InputError(re.sub("on the source's line, as in ", "with --", str(error))) from None
 
 
 def _read(workspace: Workspace, sampler: Sampler, file: File) -> list[Values]:
@@ -118,7 +126,7 @@ def _read(workspace: Workspace, sampler: Sampler, file: File) -> list[Values]:
     values = _readable(sampler.values(readings))
     for whole, parts in list(overlaps.wholes(values)):
         file.left_out[whole.reading.columns[0].name] = (
-            f"repeats {series(part.reading.expression for part in parts)}"
+            f"made of {series(part.reading.expression for part in parts)}"
         )
     return [each for each in values if each.reading.columns[0].name not in file.left_out]
 
@@ -143,10 +151,13 @@ def _without_repeats(fields: list[Field], files: Sequence[File]) -> list[Field]:
         fields[:] = [other for other in fields if other is not field]
 
     for field in sorted(fields, key=lambda each: -each.worth)[_MOST_FIELDS:]:
-        leave_out(field, [f"says less than the {_MOST_FIELDS} best fields do"] * len(files))
+        leave_out(field, [f"weaker than the {_MOST_FIELDS} best fields"] * len(files))
     for field, source in list(overlaps.derived(fields)):
         names = [series(as_typed(column.name) for column in each.reading.columns) for each in source.members]
-        leave_out(field, [f"follows from {name}, and would count twice" for name in names])
+        leave_out(
+            field,
+            [f"little more than a repeat of {name}, whose evidence would count twice" for name in names],
+        )
     return fields
 
 
@@ -157,9 +168,9 @@ def _settle_the_rest(sampler: Sampler, file: File, fields: Sequence[Field], alon
         if column in used:
             file.left_out.pop(column.name, None)
         elif alone:
-            file.left_out.setdefault(column.name, "does not agree between records that look alike")
+            file.left_out.setdefault(column.name, "no agreement between records that otherwise look alike")
         else:
-            file.left_out.setdefault(column.name, "agrees with no column of some other file")
+            file.left_out.setdefault(column.name, "no column that agrees with it in every other file")
     ranks = ("id", "code", "identifier")
     spare = [column for column in file.columns if column not in used and file.roles[column] in ranks]
     spare.sort(key=lambda column: (ranks.index(file.roles[column]), named_role(column) is None))

@@ -167,4 +167,6 @@ def _column(name: str, place: int, row: dict[str, Any] | None) -> Column:
         return Column(name, place)
     shares = {key.removeprefix("is_"): share for key, share in row.items() if key.startswith("is_")}
     lengths, span = (row["shortest"], row["longest"]), (row["low"], row["high"])
-    return Column(name, place, row["filled"], row["distinct"], row["words"], lengths, span, shares)
+    return Column(
+        name, place, row["filled"], row["distinct"], row["usual"], row["words"], lengths, span, shares
+    )

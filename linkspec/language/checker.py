@@ -14,6 +14,7 @@ from linkspec.language.diagnostics import Mistake
 from linkspec.language.expressions import fields_in
 from linkspec.language.fields import Fields
 from linkspec.language.fusing import FuseChecker, auxiliary_sources, fused_sources
+from linkspec.language.leaks import leak_warnings
 from linkspec.language.names import as_typed
 from linkspec.language.outline import Outline
 from linkspec.language.probabilities import check_belief, check_bounds
@@ -80,11 +81,13 @@ def check(outline: Outline, folder: Path, columns_of: ColumnsOf) -> Spec:
     if fusing and fused:
         fuse = FuseChecker(fusing, fused, outline, fields, needed if linked else ()).check(link)
 
+    sources = {name: source for name, (source, _) in opened.items()}
+    weighed = [field for name, field in fields.checked.items() if linked and name in needed]
     spec = Spec(
         name=report.name,
         folder=folder,
         text=report.text,
-        sources={name: source for name, (source, _) in opened.items()},
+        sources=sources,
         fields=fields.checked,
         comparisons=tuple(comparisons),
         link=link,
@@ -96,6 +99,7 @@ def check(outline: Outline, folder: Path, columns_of: ColumnsOf) -> Spec:
         bounds=bounds,
         fuse=fuse,
         seed=seed,
+        warnings=tuple(leak_warnings(weighed, sources, outline)),
     )
     if outline.complete and outline.statements:
         with report.part():

@@ -39,7 +39,7 @@ class SpecError(LinkspecError):
     def __init__(self, diagnostics: Sequence[Diagnostic], name: str, text: str) -> None:
         self.diagnostics = tuple(sorted(diagnostics, key=lambda diagnostic: diagnostic.span))
         lines = text.split("\n")
-        shown = [_render(diagnostic, name, lines) for diagnostic in self.diagnostics]
+        shown = [render(diagnostic, name, lines) for diagnostic in self.diagnostics]
         if len(shown) >= _MOST_REPORTED:
             shown.append(f"The check stopped after {len(shown)} mistakes.")
         super().__init__("\n\n".join(shown))
@@ -79,13 +79,13 @@ class Report:
             raise SpecError(self.diagnostics, self.name, self.text) from None
 
 
-def _render(diagnostic: Diagnostic, name: str, lines: Sequence[str]) -> str:
+def render(diagnostic: Diagnostic, name: str, lines: Sequence[str], severity: str = "error") -> str:
     span = diagnostic.span
     marks = [(span, "^", diagnostic.note)]
     if diagnostic.related:
         marks.append((diagnostic.related[0], "-", diagnostic.related[1]))
     margin = " " * max(2, *(len(str(where.line)) for where, _, _ in marks))
-    shown = [f"error: {diagnostic.message}", f"{margin}--> {name}:{span.line}:{span.column}"]
+    shown = [f"{severity}: {diagnostic.message}", f"{margin}--> {name}:{span.line}:{span.column}"]
     for where, mark, note in sorted(marks):
         before, marked, after = _excerpt(lines[where.line - 1], where)
         source_line = f"{where.line:>{len(margin)}} | {before}{marked}{after}".rstrip()

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from linkspec.language.diagnostics import Diagnostic
 from linkspec.language.expressions import Expr
 
 Cardinality = Literal["one-to-one", "many-to-one", "many-to-many"]
@@ -178,6 +179,7 @@ class Spec:
     bounds: Bounds = Bounds()
     fuse: Fuse | None = None
     seed: int = DEFAULT_SEED
+    warnings: tuple[Diagnostic, ...] = ()
 
     @property
     def linked_sources(self) -> tuple[str, ...]:

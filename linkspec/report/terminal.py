@@ -27,7 +27,8 @@ def summary_lines(summary: Mapping[str, Any]) -> list[str]:
             lines.append(f"{name}: skipped {plural(facts['empty_rows'], 'empty row')}.")
         if facts.get("encoding") not in (None, "utf-8"):
             lines.append(f"{name}: read as {facts['encoding']}.")
-    for problem in [*(f"In doubt. {doubt}" for doubt in summary["doubts"]), *advice(summary)]:
+    warnings = [f"Warning. {warning}" for warning in summary.get("warnings", [])]
+    for problem in [*warnings, *(f"In doubt. {doubt}" for doubt in summary["doubts"]), *advice(summary)]:
         lines += textwrap.wrap(problem, 100, subsequent_indent="  ", break_on_hyphens=False)
     if summary["ok"] and any(error["holds"] for error in summary.get("errors", {}).values()):
         lines.append("Every bound holds.")

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from linkspec.catalogue.date_formats import MONTH_NAME
 from linkspec.compiler.spellings import DATE_PATTERNS
 
-TITLES = "mr|mrs|ms|miss|mx|dr|prof|rev|sir|herr|frau|mme|mlle|sr|sra"
+TITLES = "mrs?|ms|miss|dr|prof|herr|frau|mme|sra?"
 _STREETS = (
     "street|st|road|rd|avenue|ave|lane|ln|drive|crescent|place|close|court|circuit|way|boulevard|blvd|terrace"
     r"|rue|calle|avenida|rua|via|ul|\pL*(?:straße|strasse|str|weg|platz|straat|laan|gatan|vej)"
@@ -64,6 +64,7 @@ class Column:
     place: int
     filled: int = 0
     distinct: int = 0
+    usual: int = 0  # distinct values, less the rare ones that slips of the finger make
     words: float = 0.0  # in a value, on average
     lengths: tuple[int, int] = (0, 0)  # of all but the shortest and longest twentieth
     span: tuple[float, float] = (0, 0)  # of the whole numbers that end the values, but for outliers
@@ -83,7 +84,7 @@ class Column:
 
     @property
     def has_few_values(self) -> bool:
-        return self.distinct <= min(30, max(self.filled / 5, 2))
+        return self.usual <= min(25, max(self.filled / 5, 2))
 
     def counts_within(self, low: float, high: float) -> bool:
         return self.mostly("whole") and low <= self.span[0] and self.span[1] <= high

@@ -9,11 +9,11 @@ from linkspec.starting.columns import Column, File
 from linkspec.starting.roles import suggested_roles
 
 _NEVER_EVIDENCE = {
-    "empty": "is empty",
-    "constant": "has the same value throughout",
-    "id": "names or numbers the records, and ids are never evidence",
-    "truth": "may say which records match; if so, name it after `truth` on the source's line",
-    "upkeep": "tells how the file was kept, not who or what a record is",
+    "empty": "empty",
+    "constant": "the same in every record",
+    "id": "for naming or numbering records, which is never evidence",
+    "truth": "perhaps the true matches; if so, add it as `truth` on the source's line, to score the run",
+    "upkeep": "about the upkeep of the file, not about who or what is in it",
 }
 # A known given name starts this share of the values, at least, in a column of English given names.
 _GIVEN_SHARE = 0.15
@@ -24,7 +24,7 @@ def _is_words(column: Column) -> bool:
 
 
 def _is_code(column: Column) -> bool:
-    return column.mostly("code") and not column.has_few_values
+    return column.mostly("code") and not column.has_few_values and not column.mostly("date")
 
 
 def _is_date(column: Column) -> bool:
@@ -38,14 +38,14 @@ _ALLOWS: dict[str, Callable[[Column], bool]] = {
     "email": lambda column: column.share("email") >= 0.3,
     "phone": lambda column: not _is_words(column) and column.lengths[1] >= 6,
     "postcode": lambda column: not _is_words(column) and column.lengths[1] <= 12,
-    "identifier": lambda column: _is_code(column) and column.lengths[1] >= 5 and not column.mostly("date"),
+    "identifier": lambda column: _is_code(column) and column.lengths[1] >= 5,
     "day": lambda column: column.counts_within(0, 31),
     "month": lambda column: column.counts_within(0, 12) or column.mostly("month"),
     "year": lambda column: column.counts_within(1000, 2200),
     "birth_date": _is_date,
     "date": _is_date,
     "age": lambda column: column.counts_within(0, 125),
-    "sex": lambda column: column.distinct <= 12,
+    "sex": lambda column: column.usual <= 8,
     "full_name": lambda column: _is_words(column),
     "house": lambda column: column.mostly("code"),
     "address": lambda column: column.words >= 1.2 or _is_words(column),
@@ -57,7 +57,7 @@ _ALLOWS: dict[str, Callable[[Column], bool]] = {
     "number": lambda column: column.mostly("number") and not column.has_few_values,
     "category": lambda column: column.distinct <= 0.3 * column.filled and not column.mostly("list"),
     "id": lambda column: True,
-    "truth": lambda column: True,
+    "truth": lambda column: column.words < 1.3,
 }
 
 

@@ -23,10 +23,21 @@ def probable(fields: Sequence[Field], pairs: Pairs, left: int, right: int) -> Pa
 
 def measure(fields: Sequence[Field], pairs: Pairs) -> None:
     """Sets each field's agreement, from pairs of the first file with the second, or with itself."""
+    second = min(1, len(fields[0].members) - 1)
+
+    def agreement(field: Field, pairs: Pairs) -> float | None:
+        a, b = field.members[0], field.members[second]
+        pairs = pairs.with_both(a, b)
+        return equal_share(a, b, pairs) if len(pairs) >= ENOUGH_PAIRS else None
+
     for field in fields:
-        a, b = field.members[0], field.members[:2][-1]
-        both = pairs.with_both(a, b)
-        field.agreement = equal_share(a, b, both) if len(both) >= ENOUGH_PAIRS else None
+        field.agreement = agreement(field, pairs)
+    # Then again without the relatives. A field has no say in which pairs it is judged on.
+    judged = [
+        probable([other for other in fields if other is not field], pairs, 0, second) for field in fields
+    ]
+    for field, its_pairs in zip(fields, judged, strict=True):
+        field.agreement = agreement(field, its_pairs) or field.agreement
 
 
 def set_levels(field: Field, pairs: Pairs) -> None:
@@ -62,6 +73,10 @@ def duplicate_shares(
     balances = np.concatenate([_balance(fields, pairs, 0, other) for other, pairs in enumerate(across, 1)])
     if len(balances) < min(ENOUGH_PAIRS, max(3, min(file.rows for file in files) / 4)):
         return None
+    # Among strangers too, each record has a nearest; but those two differ about as much as they agree.
+    telling = sum(each.members[0].bits for each in fields if _is_often_equal(each))
+    if np.sort(balances)[-ENOUGH_PAIRS:].mean() < 0.7 * telling:
+        return None
     typical = np.median(balances) - 1e-9
     seen = np.mean(balances >= typical)
     shares = []
@@ -73,12 +88,16 @@ def duplicate_shares(
     return shares
 
 
+def _is_often_equal(field: Field) -> bool:
+    return field.agreement is None or field.agreement >= 0.3
+
+
 def _balance(fields: Sequence[Field], pairs: Pairs, left: int, right: int) -> NDArray[np.float64]:
     """The bits of the fields that agree, less those of the fields that differ."""
     total = np.zeros(len(pairs))
     for each in fields:
         a, b = each.members[left], each.members[right]
-        if each.agreement is None or each.agreement >= 0.3:
+        if _is_often_equal(each):
             same = a.codes[pairs.left] == b.codes[pairs.right]
             known = a.present[pairs.left] & b.present[pairs.right]
             total -= np.log2(each.members[0].chance) * known * np.where(same, 1, -1)

@@ -111,15 +111,22 @@ def _score(a: Values, b: Values, pairs: Pairs) -> tuple[float, Values] | None:
     else:
         # Even where the likely matches are relatives, a name or a birth date is what tells them apart.
         trusted = same_role and x.role != "identifier" and (overlap >= 0.1 or x.type == "point" or x is y)
-        least = 0.04 if same_heading or x is y else 0.3 if "code" in (x.type, y.type) else 0.15
+        least = 0.3 if "code" in (x.type, y.type) else 0.15
+        if same_heading or x is y:
+            least = 0.2 if x.columns[0].has_few_values else 0.04
         noise = 3 * math.sqrt(max(chance, 0.02) / (1 - min(chance, 0.99)) / len(pairs))
         fits = trusted or agreement >= max(least, noise)
     if not fits:
         return None
-    # A date or a point made from columns, or a person's name in parts, is worth more than they are as they stand.
-    built = sum(not r.is_bare and not r.makeshift and r.role != "year" and not r.note for r in (x, y))
-    whole = 0.3 * any(len(r.columns) > 1 for r in (x, y))
-    return agreement + 0.15 * same_heading + 0.1 * same_role + 0.1 * overlap + 0.1 * built + whole, b
+    hints = 0.15 * same_heading + 0.1 * same_role + 0.1 * overlap
+    return agreement + hints + _preference(x) + _preference(y), b
+
+
+def _preference(reading: Reading) -> float:
+    """A date or a point beats its parts, which agree more often; a person's name is best in parts."""
+    if reading.type in ("date", "point"):
+        return 0.2
+    return 0.1 if reading.half is not None and not reading.makeshift else 0.0
 
 
 def _comparable(x: Reading, y: Reading) -> bool:

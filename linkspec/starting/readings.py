@@ -17,6 +17,7 @@ TallyOf = Callable[[Column, str], Tally]  # of the column's spellings as a `date
 
 # Above this share of records with some parts of a date but not all, the parts are better compared singly.
 _MOST_PARTIAL_DATES = 0.02
+_LAST_POSTCODE = r"[ ,]([A-Za-z]{1,2}\d\w? ?\d[A-Za-z]{2}|\d{4,6})\D*$"
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +27,7 @@ class Reading:
     columns: tuple[Column, ...]
     half: int | None = None  # of a whole name: 0 for its start, 1 for its end
     makeshift: bool = False  # to be used only against a file that has the value in a column of its own
+    borrowed: bool = False  # from a column that is still there for another field
     spelling: Spelling | None = None  # of a bare column of dates or numbers
     note: str = ""  # a guess that the author should check
 
@@ -45,6 +47,8 @@ class Reading:
     @property
     def claims(self) -> set[tuple[Column, int]]:
         """No two fields may have one of these in common."""
+        if self.borrowed:
+            return {(self.columns[0], -1)}
         return {(column, half) for column in self.columns for half in (0, 1) if self.half in (None, half)}
 
 
@@ -68,6 +72,9 @@ def find_readings(file: File, tally_of: TallyOf) -> list[Reading]:
             continue
         if role in ("full_name", "name", "words") and column.mostly("few_words") and column.mostly("letters"):
             readings += _name_parts(column, makeshift=role != "full_name")
+        if role == "address" and column.words >= 3.5:
+            postcode = f'extract({name}, "{_LAST_POSTCODE}")'
+            readings.append(Reading(postcode, "postcode", (column,), makeshift=True, borrowed=True))
         readings.append(Reading(name, role, (column,), spelling=numbers.get(column)))
     return readings
 
@@ -154,4 +161,4 @@ def _name_parts(column: Column, makeshift: bool) -> Iterator[Reading]:
         roles.reverse()
     for half, expressions in enumerate((starts, ends)):
         for number, expression in enumerate(expressions):
-            yield Reading(expression, roles[half], (column,), half, makeshift or number > 0)
+            yield Reading(expression, roles[half], (column,), half, makeshift=makeshift or number > 0)

@@ -47,7 +47,7 @@ _BIRTH = "(birth|dob|born|geb|geburts?|geboorte|naiss(ance)?|nac|nacimiento|nasc
 _HEADINGS = {
     "truth": f"^(ground )?truth|true (id|entity|match|person|cluster)|^(cluster|entity|gold|match|dup)( {_NUMBER})?$"
     "|is (match|duplicate|dup)|duplicate of",
-    "id": f"^(id|uid|uuid|guid|pk|key|index|idx|row|record|line|seq|obs|no|nr|unnamed 0)( [0-9ab])?$"
+    "id": f"^(id|uid|uuid|guid|pk|key|row|unnamed 0)( [0-9ab])?$"
     f"|(row|rec|record|unique|line|source|object|lfd) {_NUMBER}|row names|index level",
     "upkeep": "created|updated|modified|loaded|imported|extracted|ingested|batch|file name|^source( file| system)?$",
     "email": "e mail|^mail$|courriel|correo|e post|почта|邮箱|メール",
@@ -78,7 +78,7 @@ _HEADINGS = {
     "|endereco|morada|rua|indirizzo|via|ulica|адрес|улица|地址|住所",
     "latitude": "lat|latitude?|latitud|breite(ngrad)?",
     "longitude": "lon|lng|long|longitude?|longitud|laenge|langengrad",
-    "code": rf"\w+ {_NUMBER}$|sku|model|serial",
+    "code": rf"\s{_NUMBER}$|(person|patient|customer|client|member|user|case)id|sku|model|serial",
     "name": r"\w*name|nom|nombres?|nome|naam|na[vm]n|company|organi[sz]ation|business|firma?|employer|empresa"
     "|entreprise|raison sociale|название|名称",
     "category": "type|category|class|status|occupation|job|brand|colou?r|sector|industry|nationality|beruf|profession",
@@ -89,7 +89,7 @@ _HEADINGS = {
 
 def heading_words(heading: str) -> str:
     """`DateOfBirth_2` is `date of birth 2`."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[^\W\d])(?=\d)", " ", heading)
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[^\W\d])(?=\d)", " ", heading)
     letters = unicodedata.normalize("NFKD", spaced.casefold().replace("ł", "l").replace("ø", "o"))
     plain = unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", letters))
     return " ".join(re.findall(r"[^\W_]+", plain))

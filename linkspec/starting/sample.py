@@ -58,6 +58,23 @@ class Values:
             and sum(" " in text for text in self.plain[:200]) >= len(self.plain[:200]) / 10
         )
 
+    @cached_property
+    def equal_pairs(self) -> Pairs:
+        """Each record with the next that has the same value."""
+        records = np.flatnonzero(self.present)
+        records = records[np.argsort(self.codes[records], kind="stable")]
+        pairs = Pairs(records[:-1], records[1:], np.ones(len(records))[1:])
+        return pairs.where(self.codes[pairs.left] == self.codes[pairs.right])
+
+    @cached_property
+    def _ends(self) -> NDArray[np.int64]:
+        size = 4 if self.reading.type in ("date", "code") else 3
+        return np.array([(hash(text[:size]), hash(text[-size:])) for text in self.plain])
+
+    def resembles(self, pairs: Pairs) -> NDArray[np.bool_]:
+        """Within the file. A slip of the finger leaves the start of a value, or its end."""
+        return np.asarray((self._ends[pairs.left] == self._ends[pairs.right]).any(axis=1))
+
     def word_sets(self, records: Index) -> list[set[str]]:
         return [set(text.split()) for text in self.plain[records]]
 
@@ -92,9 +109,9 @@ class Pairs:
         return self.where(a.present[self.left] & b.present[self.right])
 
 
-def same_record(values: Sequence[Values], most: int = _MOST_PAIRS) -> Pairs:
+def same_record(values: Sequence[Values]) -> Pairs:
     """Each record with itself, for setting two columns of a file against each other."""
-    records = np.flatnonzero(np.logical_and.reduce([each.present for each in values]))[:most]
+    records = np.flatnonzero(np.logical_and.reduce([each.present for each in values]))[:_MOST_PAIRS]
     return Pairs(records, records, np.ones(len(records)))
 
 

@@ -41,7 +41,7 @@ def spec_text(files: Sequence[File], fields: Sequence[Field], duplicates: Sequen
         ]
         * bool(shared),
         *(_compare(name, each) for name, each in named if each.levels),
-        *(_left_out(file) for file in files),
+        *_left_out(files),
         [_ENDING],
     ]
     return format_spec("\n\n".join("\n".join(lines) for lines in paragraphs if lines) + "\n", "the draft")
@@ -111,16 +111,14 @@ def _field_name(field: Field) -> str:
         whole = len(reading.columns) == 1 and reading.half is None and not reading.makeshift
         if whole and not is_meaningless(heading):
             return plain_name(heading if as_typed(heading) == heading else heading_words(heading), field.role)
-    return field.role
+    return "name" if field.role == "words" else field.role
 
 
 def _field(name: str, field: Field, files: Sequence[File]) -> Iterator[str]:
     readings = [member.reading for member in field.members]
     for note in dict.fromkeys(reading.note for reading in readings if reading.note):
         yield from _comment(f"Check: {note}.")
-    expressions = [reading.expression for reading in readings]
-    if any(0 < column.share("padded") for reading in readings for column in reading.columns):
-        expressions = _without_lost_zeros(field, expressions)
+    expressions = _expressions(field)
     about = f"{min(member.present.mean() for member in field.members):.0%} filled"
     if field.agreement is not None:
         about += f"; equal in {field.agreement:.0%} of likely matches"
@@ -133,17 +131,19 @@ def _field(name: str, field: Field, files: Sequence[File]) -> Iterator[str]:
         yield f"{start}{'' if expressions[0] == name else f' = {expressions[0]}'}  # {about}"
 
 
-def _without_lost_zeros(field: Field, expressions: list[str]) -> list[str]:
+def _expressions(field: Field) -> list[str]:
     """Where one file has lost its leading zeros, as in a spreadsheet, the others must lose theirs."""
     readings = [member.reading for member in field.members]
-    if field.type not in ("code", "postcode", "category") or not all(reading.is_bare for reading in readings):
-        return expressions
     padded = [reading.columns[0].share("padded") for reading in readings]
-    if min(padded) > 0 or not all(reading.columns[0].mostly("whole") for reading in readings):
-        return expressions
+    are_digits = all(reading.is_bare and reading.columns[0].mostly("whole") for reading in readings)
+    lost = (
+        are_digits
+        and field.type in ("code", "postcode", "category")
+        and max(padded) > 0.02 + 10 * min(padded)
+    )
     return [
-        f'extract({text}, "^0*(.+)")' if share else text
-        for text, share in zip(expressions, padded, strict=True)
+        f'extract({reading.expression}, "^0*(.+)")' if lost and share else reading.expression
+        for reading, share in zip(readings, padded, strict=True)
     ]
 
 
@@ -156,12 +156,19 @@ def _compare(name: str, field: Field) -> list[str]:
     return [*_comment(why), f"compare {name} {{", *field.levels, "}"]
 
 
-def _left_out(file: File) -> list[str]:
+def _left_out(files: Sequence[File]) -> list[list[str]]:
+    names: dict[tuple[str, ...], list[str]] = {}
+    for file in files:
+        names.setdefault(tuple(_reasons(file)), []).append(file.name)
+    return [[f"# Left out of {series(alike)}:", *lines] for lines, alike in names.items() if lines]
+
+
+def _reasons(file: File) -> list[str]:
     by_reason: dict[str, list[str]] = {}
     for column, reason in file.left_out.items():
         if column != file.id:
             by_reason.setdefault(reason, []).append(as_typed(column))
-    lines = [f"# Left out of {file.name}:"] if by_reason else []
+    lines = []
     for reason, columns in by_reason.items():
         text = "".join(filter(str.isprintable, f"{', '.join(columns)}: {reason}"))
         lines += textwrap.wrap(

@@ -13,6 +13,12 @@ def read_csv(path):
         return list(csv.DictReader(file, skipinitialspace=True))
 
 
+def as_text(table):
+    return [
+        {key: "" if cell is None else str(cell) for key, cell in row.items()} for row in table.to_pylist()
+    ]
+
+
 def write_csv(path, rows, **layout):
     with open(path, "w", encoding="utf-8", newline="") as file:
         writer = csv.DictWriter(file, list(rows[0]), **layout)
