@@ -24,12 +24,10 @@ MOST_BLOCKS = 16
 FEW_PAIRS = 20_000  # in all. So small a job keeps loose blocks, and needs no fit to choose them
 # Where no bound asks for more, the first pairs are free. After those, a match is worth so many pairs, up to
 # so many for each record.
-FREE_PAIRS, USUAL_PRICE, USUAL_PAIRS_PER_RECORD = 200_000, 500, 10
+FREE_PAIRS, USUAL_PRICE, USUAL_PAIRS_PER_RECORD = 500_000, 500, 10
 _PRICES = USUAL_PRICE * 2.0 ** np.arange(-8, 12)
 _JOIN_PAIRS, _JOIN_PAIRS_PER_RECORD = 1000, 0.2  # a join takes as long as so many pairs, whichever is more
-_CAUTION = (
-    0.7  # the share of a written bound to aim at: a fit to tight blocks expects more loss than the pilot
-)
+_CAUTION = 0.7  # the share of ω to aim at: a fit to tight blocks expects more loss than the pilot
 _RECOUNTS = 4
 _LEEWAY = 2.5  # by which blocks' sizes may pass a budget in sum, since that counts shared pairs many times
 
@@ -112,25 +110,25 @@ class Search:
         """A written bound on the loss may take any price, and more pairs than usual if it can then be met."""
         bounds = self._spec.bounds
         self._budget -= found.accepted
-        self._aim = limit = most_lost(allowed_loss(bounds), found.matches, found.doubt)
+        limit = most_lost(allowed_loss(bounds), found.matches, found.doubt)
+        self._aim = _CAUTION * limit
         cover = self._cover(found)
         if not loss_is_bounded(bounds) and bounds.pairs is None:
-            self._by_price = cover.trade_off(_PRICES[_PRICES <= USUAL_PRICE], limit, self._budget)
+            self._by_price = cover.trade_off(_PRICES[_PRICES <= USUAL_PRICE], self._aim, self._budget)
             if max(point.pairs for point in self._by_price.values()) > FREE_PAIRS:
                 self._prices = _PRICES[_PRICES <= USUAL_PRICE]
             else:
                 self._budget = FREE_PAIRS
-                self._by_price = cover.trade_off(_PRICES, limit, FREE_PAIRS, self._by_price)
+                self._by_price = cover.trade_off(_PRICES, self._aim, FREE_PAIRS, self._by_price)
             return
         room = 0.8 * most_candidates(self._spec, self._records)
-        self._by_price = cover.trade_off(_PRICES, _CAUTION * limit, room)
+        self._by_price = cover.trade_off(_PRICES, self._aim, room)
         room = room if bounds.pairs is None else self._budget
         least = min((point.loss for point in self._by_price.values() if point.pairs <= room), default=np.inf)
         if loss_is_bounded(bounds) and least <= limit:
-            self._aim, self._budget = (
-                (_CAUTION * limit if least <= _CAUTION * limit else (least + limit) / 2),
-                room,
-            )
+            self._budget = room
+            if least > self._aim:
+                self._aim = (least + limit) / 2
 
     def _choose(self) -> Point:
         """The cheapest blocks that lose no more than the aim, or else the least loss within the budget."""

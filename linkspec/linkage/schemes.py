@@ -197,7 +197,7 @@ class Schemes:
         blocks = self._region.blocks_of(spread.patterns)
         self._modelled = Rows.of(whole.log_odds, blocks, whole.matches, whole.others, self._observed is None)
         self._outcomes: dict[tuple[int, int], Outcome] = {}
-        self._sorted = lru_cache(8)(self._sort)
+        self._sorted = lru_cache(16)(self._sort)
 
     def outcome(self, scheme: int, method: int) -> Outcome:
         if (scheme, method) not in self._outcomes:

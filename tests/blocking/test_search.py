@@ -103,6 +103,11 @@ def test_a_limit_on_pairs_is_kept_and_the_trade_off_is_given():
     assert result.summary["blocking"]["trade_off"][-1]["pairs"] > 1700
 
 
+def test_a_limit_that_no_block_can_keep_is_reported_as_missed():
+    result = linkspec.run(spec("ab", "", "pairs <= 1"), sources=tables())
+    assert result.summary["errors"]["pairs"]["holds"] is False and "The trade-off" in str(result)
+
+
 def test_at_most_and_accept_bind_the_search():
     text = spec("ab", "choose blocks by method 1 at most 2\naccept on given_name, surname, birth_date")
     summary = linkspec.run(text, sources=tables()).summary
