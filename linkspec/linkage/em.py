@@ -16,11 +16,16 @@ from linkspec.linkage.margins import Margin
 from linkspec.linkage.matches import MatchClasses
 from linkspec.linkage.mixture import Mixture, Patterns
 from linkspec.linkage.model import Model
-from linkspec.linkage.non_matches import MOST_LOOKALIKES, USUAL_LOOKALIKES, Kin, NonMatchClasses
+from linkspec.linkage.non_matches import MOST_LOOKALIKES, Kin, NonMatchClasses
 from linkspec.linkage.priors import blend
 from linkspec.linkage.region import Region
 
 USUAL_ERRORS = 0.15
+from linkspec.linkage.matches import P
+
+# Twins, or a parent and child of one name, as a share of relatives. Patterns can hardly tell them from
+# matches with one wrong field, so this prior, worth a few pairs, is often what decides.
+_USUAL_LOOKALIKES, _LOOKALIKE_PAIRS = P("UL", 0.01), P("LP", 2.0)
 _BEATEN = -1.0  # bits
 _MOST_PATTERNS = 20_000
 
@@ -40,6 +45,7 @@ class EM:
     """Classes are the rows of `sizes` and `tables`: matches first, then strangers, then kin."""
 
     def __init__(self, evidence: Evidence, prior: Probability | None) -> None:
+        self.hold_lookalikes = True  # at their usual number
         self.evidence, self._prior, self.iterations = evidence, prior, 0
         candidates, sample = evidence.candidates, evidence.sample
         self.states = tuple(
@@ -96,9 +102,11 @@ class EM:
         )
 
         self.non_match = NonMatchClasses(self.margins, following)
-        others = self.non_match.tables([self.match.start @ table for table in match_tables])
+        others = self.non_match.tables(
+            [shares(self.match.start * ~self.match.moved) @ table for table in match_tables]
+        )
         self.tables = [np.concatenate(pair) for pair in zip(match_tables, others, strict=True)]
-        kin = [matches * (1 if k.lookalike is None else USUAL_LOOKALIKES) for k in self.non_match.classes]
+        kin = self.non_match.first_sizes(evidence.pairs, matches)
         self.sizes = np.concatenate([self.match.start * matches, kin])
         self._settle_sizes()
 
@@ -171,7 +179,7 @@ class EM:
             if shape_matches:
                 self._shape_matches(c, counts[c], seen)
             outside = sizes[:first] @ (table[:first] * (1 - seen[:first]))
-            margin = shares(sizes[:first]) @ table[:first]
+            margin = shares(sizes[:first] * ~self.match.moved) @ table[:first]
             table[first:], growth = self.non_match.update(
                 c, table[first:], sizes[first:], counts[c][first:], seen[first:], margin, outside
             )
@@ -181,6 +189,12 @@ class EM:
 
         found, inside = counts[0].sum(axis=1), np.maximum(self.region.share(self.tables), 1e-12)
         sizes[first:] = (found[first:] + 1e-6) / inside[first:]
+        for k, kin in enumerate(self.non_match.classes, first):
+            if kin.lookalike is not None:
+                relatives = self.non_match.relatives([table[first:] for table in self.tables], sizes[first:])
+                usual = _USUAL_LOOKALIKES * relatives + 1e-9
+                free = (found[k] + _LOOKALIKE_PAIRS) / (inside[k] + _LOOKALIKE_PAIRS / usual)
+                sizes[k] = usual if self.hold_lookalikes else free
         self._size_matches(found[:first], inside[:first], shape_matches)
 
     def loosened(self, matches: Floats) -> Callable[[], Expectation]:

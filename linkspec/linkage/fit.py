@@ -55,6 +55,7 @@ def fit(evidence: Evidence, prior: Probability | None, resolve: Resolver | None 
             and number
         ):
             break
+    em.hold_lookalikes = False
     last, converged = _settle(em, em.step, MOST_ITERATIONS, P("TOL", 0.003), accelerate=P("A2", 1))
     iterations = em.iterations
     if not evidence.layout.textbook:

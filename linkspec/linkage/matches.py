@@ -23,7 +23,8 @@ _GAP, _FIRST, _NEAR, _ELSE, _NEUTRAL = range(5)
 _GRADES = {"clean": (0.55, 0.4), "average": (0.35, 2.0), "sloppy": (0.1, 7.0)}  # share, and odds of an error
 _MOVED = 0.1
 _GUESS_PAIRS = 3.0  # what the starting guess is worth
-_FORM_PAIRS = 30.0  # the common form is worth this many pairs, and a share of the class
+_TILT_PAIRS = P("TP", 30.0)
+_FORM_PAIRS = P("FP", 30.0)  # the common form is worth this many pairs, and a share of the class
 _FIRM, _LOOSE = 1.0, P("FS", 0.02)  # that share, before and after the matches are known
 _MOST_ELSE = 0.5  # a class that fails more of its comparisons than this could not be told from non-matches
 
@@ -50,9 +51,9 @@ class MatchClasses:
         places = (False, True) if self._moves.any() else (False,)
         self.names = tuple(name + ", moved" * moved for moved in places for name in grades)
         self._grade = np.tile(np.arange(len(grades)), len(places))
-        self._moved = np.repeat(places, len(grades))
+        self.moved = np.repeat(places, len(grades))
         self.start = shares(
-            np.array([share for share, _ in grades.values()])[self._grade] * np.where(self._moved, _MOVED, 1)
+            np.array([share for share, _ in grades.values()])[self._grade] * np.where(self.moved, _MOVED, 1)
         )
 
         def guess(errors: float) -> Floats:
@@ -110,7 +111,7 @@ class MatchClasses:
         """One round of iterative scaling toward the counts that `update` filled in."""
         full = self._full
         sizes = full @ self._together
-        elsewhere = self._moved[:, None] & self._moves
+        elsewhere = self.moved[:, None] & self._moves
         for odds, guess, rows in (
             (self.odds, self._guess, ~elsewhere),
             (self.odds_moved, self._guess_moved, elsewhere),
@@ -120,10 +121,10 @@ class MatchClasses:
             np.maximum(odds, 1e-12, out=odds)
         by_grade, by_kind = np.eye(len(self.tilt))[self._grade].T, np.eye(5)[self._kind]
         found, expected = by_grade @ full @ by_kind, by_grade @ (sizes * self._predict()) @ by_kind
-        self.tilt *= (found + _GUESS_PAIRS) / (expected + _GUESS_PAIRS * self.tilt / self._tilt_start)
+        self.tilt *= (found + _TILT_PAIRS) / (expected + _TILT_PAIRS * self.tilt / self._tilt_start)
         self.tilt[:, _NEUTRAL] = 1
         if len(self.tilt) > 1:
-            stayed = self._predict()[~self._moved]
+            stayed = self._predict()[~self.moved]
             failing = (stayed @ by_kind[:, _ELSE]) / (stayed @ by_kind[:, _FIRST:_NEUTRAL].sum(axis=1))
             self.tilt[:, _ELSE] *= np.minimum(1, _MOST_ELSE / (1 - _MOST_ELSE) * (1 - failing) / failing)
         self.reform()
@@ -132,7 +133,7 @@ class MatchClasses:
         self._form = self._predict()
 
     def _predict(self) -> Floats:
-        odds = np.where(self._moved[:, None] & self._moves, self.odds_moved, self.odds)
+        odds = np.where(self.moved[:, None] & self._moves, self.odds_moved, self.odds)
         odds = odds * self.tilt[self._grade][:, self._kind]
         return odds / np.maximum(odds @ self._together, TINY)
 

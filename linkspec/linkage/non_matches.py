@@ -18,16 +18,14 @@ from linkspec.linkage.priors import obey, usual_levels
 
 _MOST_DIFFERING = 2.0  # pairs for each that agrees
 _START_PAIRS = 20.0  # what a class's starting table is worth
-# Relatives who also share one personal field, as twins do a birth date: their usual and their greatest
-# number, as a share of all relatives.
-USUAL_LOOKALIKES, MOST_LOOKALIKES = 0.01, 0.05
+MOST_LOOKALIKES = 0.05  # of the pairs that agree on some shared fields, those that share a personal one too
 
 
 @dataclass
 class Kin:
     name: str
     own: dict[int, Floats] = field(default_factory=dict)  # the starting table of each of its own fields
-    lookalike: int | None = None  # has the household's shared fields, and this field as a match has it
+    lookalike: int | None = None  # has this field and the shared ones as a match who has not moved has them
     most: float = np.inf  # pairs
 
 
@@ -56,9 +54,32 @@ class NonMatchClasses:
             if len(self.personal) >= 2:
                 twinned = [c for c in self.personal if components[c].type in ("date", "given_name")]
                 self.classes += [Kin(f"household, same {components[c].name}", lookalike=c) for c in twinned]
+            places = [c for c in self.shared if components[c].type != "family_name"]
+            if 2 <= len(places) < len(self.shared):
+                near = {c: margins[c].table(usual_levels(components[c], 0.6)) for c in places}
+                self.classes.append(Kin("neighbours", near))
 
     def fields(self, kin: Kin) -> list[int]:
         return sorted({*kin.own, *([] if kin.lookalike is None else [*self.shared, kin.lookalike])})
+
+    def first_sizes(self, pairs: float, matches: float) -> Floats:
+        """Where the fit starts. Neighbours are as many as agree on the middling one of their fields."""
+        sizes = np.full(len(self.classes), matches)
+        for k, kin in enumerate(self.classes):
+            if kin.lookalike is not None:
+                sizes[k] = 0
+            elif k > 1:
+                chances = sorted(self._margins[c].chance for c in kin.own)
+                sizes[k] = pairs * chances[(len(chances) - 1) // 2]
+        return sizes
+
+    def relatives(self, tables: Sequence[Floats], sizes: Floats) -> float:
+        """The household's pairs that differ outright on none of its fields."""
+        levels = [(tables[c][1], self._margins[c].states.level) for c in self.shared]
+        return float(
+            sizes[1]
+            * np.prod([1 - table[level == level.max()].sum() * (level.max() > 1) for table, level in levels])
+        )
 
     def tables(self, match_margins: Sequence[Floats]) -> list[Floats]:
         tables = []
@@ -88,7 +109,11 @@ class NonMatchClasses:
             if states.component.role == "comparison":
                 # A class that mostly disagreed on its own field would be the strangers over again.
                 differing = states.level == len(states.component.levels) - 1
-                room = _MOST_DIFFERING * (rates @ (states.present & ~differing)) / np.maximum(rates @ differing, TINY)
+                room = (
+                    _MOST_DIFFERING
+                    * (rates @ (states.present & ~differing))
+                    / np.maximum(rates @ differing, TINY)
+                )
                 rates[:, differing] *= np.minimum(room, 1)[:, None]
             growth[own] = rates @ margin.states.present / (1 - margin.missing)
             table[own] = margin.with_gaps(rates)
@@ -107,10 +132,11 @@ class NonMatchClasses:
         for k, kin in enumerate(self.classes[1:], start=1):
             if c in kin.own:
                 continue
+            levels = match_margin @ margin.states.to_level
             if kin.lookalike == c:
-                table[k] = margin.with_gaps(
-                    match_margin * (margin.states.level < len(margin.states.component.levels) - 1)
-                )
+                table[k] = margin.with_gaps(match_margin * (margin.states.level < len(levels) - 1))
+            elif kin.lookalike is not None and c in self.shared:
+                table[k] = margin.with_gaps(levels[margin.states.level] * margin.within_level(table[1]))
             else:
-                table[k] = table[1] if kin.lookalike is not None and c in self.shared else chance
+                table[k] = chance
         return obey(np.maximum(table, 1e-30), margin.states, "u", pairs)
