@@ -36,8 +36,8 @@ def write_copy(columns: Mapping[str, Cells], desk: Desk, copy: str) -> Scan:
             kinds = set(map(type, cells)) - {type(None)}
             if float in kinds and any(isinstance(cell, float) and cell % 1 > 0 for cell in cells):
                 numbers.add(name)
-            if kinds == {float}:
-                cells = pa.array(cells, pa.float64())
+            if kinds in ({float}, {datetime.date}):
+                cells = pa.array(cells, pa.float64() if float in kinds else pa.date32())
             else:
                 cells = pa.array(cells if kinds <= {str} else list(map(cell_text, cells)), pa.large_string())
         arrays[name] = _plain(cells)

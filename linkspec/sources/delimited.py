@@ -50,6 +50,8 @@ class Delimited(TextPart):
             self.header = [as_written(name) for name in self.header]
         if b"\n" not in self._head:
             self.give_up_in_place()  # Lines are counted by their line feeds.
+        elif any("\n" in name for name in self.header):
+            self.give_up_in_place()  # DuckDB would take the break in a heading for the file's line end.
 
     def text_scan(self, wanted: Mapping[str, int], desk: Desk) -> Scan:
         path, compression = self.readable(desk)
@@ -135,10 +137,11 @@ def _sniff(head: str, desk: Desk) -> tuple[str, str, str]:
     """The separator, the quote and its escape."""
     if hint := re.match(r'"?sep=([^\w\n"])"?\n', head):  # Excel's convention
         return hint[1], '"', '"'
-    sample = desk.temporary()
-    sample.write_text("".join(islice(io.StringIO(head), 2 * HEADER_ROWS)), encoding="utf-8", newline="\n")
+    sample, text = desk.temporary(), "".join(islice(io.StringIO(head), 2 * HEADER_ROWS))
+    sample.write_text(text, encoding="utf-8", newline="\n")
+    unquoted = '"' not in text and not text.startswith("'")  # Trying quotes is most of the work.
     try:
-        readings = desk.query("load/sniff", path=exact_pattern(sample))
+        readings = desk.query("load/sniff", path=exact_pattern(sample), unquoted=unquoted)
     except duckdb.InvalidInputException:
         readings = [(",", '"', '"')]  # The strict read will say what is wrong, and where.
     separator, quote, escape = max(readings, key=lambda reading: _fitting_rows(head, reading[0][0]))

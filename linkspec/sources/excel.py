@@ -40,6 +40,6 @@ class Sheet(CopiedPart):
         self._rows = rows[place + 1 :]
 
     def read(self, places: Sequence[int]) -> Sequence[Cells]:
-        rows = [row for row in self._rows if any(not isinstance(cell, str) or cell.strip() for cell in row)]
+        rows = [row for row in self._rows if str(row[0]).strip() or "".join(map(str, row)).strip()]
         self.empty_rows = len(self._rows) - len(rows)
         return [[None if row[place] == "" else row[place] for row in rows] for place in places]

@@ -119,6 +119,11 @@ def test_commas_in_every_row_do_not_outvote_the_header(load):
     assert loaded.column() == ["1, High St, Hull", "2, Low Rd, Ely"]
 
 
+def test_other_ways_of_quoting(load):
+    assert load('id,name,town\n1,"Al \\"Bud\\" Lee",Hull\n').column() == ['Al "Bud" Lee']
+    assert load("'id','name','town'\n'1','Lee, Al','Hull'\n").column() == ["Lee, Al"]
+
+
 def test_apostrophes_are_not_quotes(load):
     assert load("id,name,town\n1,'t Hooft,Delft\n2,Jones',Hull\n").column() == ["'t Hooft", "Jones'"]
 

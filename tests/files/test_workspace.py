@@ -107,7 +107,8 @@ def test_csv_and_parquet_need_no_heavy_import(tmp_path):
     script = """
 import sys, numpy
 from linkspec.jobs.workspace import Workspace
-with Workspace('linkspec 1\\nsource a "a.csv"\\nsource b "b.parquet"\\nlink a, b\\nfield name: name', out=None) as w:
+spec = 'linkspec 1\\nsource a "a.csv"\\nsource b "b.parquet"\\nlink a, b\\nfield name: name'
+with Workspace(spec, out=None) as w:
     w.load(["a", "b"])
     w.engine.store("x.parquet", {"x": numpy.array(["a"])})
     w.engine.export("raw_a", "a", "csv")

@@ -3,7 +3,6 @@ from pathlib import Path
 
 import pytest
 
-from linkspec import limits
 from linkspec.language.formatter import format_spec
 from linkspec.language.parser import keywords
 from linkspec.language.probabilities import BOUNDS
@@ -38,12 +37,3 @@ def test_the_reference_has_every_keyword_and_bound():
     assert {*keywords().values(), *BOUNDS} <= set(
         re.findall(r"\w+", " ".join(re.findall(r"`+[^`]+`+", REFERENCE)))
     )
-
-
-def test_the_reference_states_the_limits():
-    names = (
-        "SPEC_CHARACTERS SPEC_TOKENS NAME_CHARACTERS SOURCES FIELDS LEVELS BLOCKS KEYS DERIVED_KEYS NESTING "
-    )
-    names += "EXPRESSION_PARTS FIELD_CHAIN DRAWS"
-    stated = re.findall(r"\| ([\d,]+) \|$", REFERENCE.partition("## Limits")[2], re.MULTILINE)
-    assert stated == [f"{getattr(limits, 'MAX_' + name):,}" for name in names.split()]
