@@ -54,7 +54,13 @@ TYPES: dict[str, FieldType] = {
             False,
             "A whole name, or an organisation's. Cleaned as `given_name` is.",
             _cleaning("words"),
-            ("{field}", "prefix({field}, 4)", "suffix({field}, 4)", "rare_words({field})"),
+            (
+                "{field}",
+                "prefix({field}, 4)",
+                "suffix({field}, 4)",
+                "rare_words({field}, 1)",
+                "rare_words({field})",
+            ),
         ),
         FieldType(
             "text",
@@ -62,7 +68,13 @@ TYPES: dict[str, FieldType] = {
             False,
             "Free text. Cleaned as `given_name` is.",
             _cleaning("words"),
-            ("{field}", "prefix({field}, 4)", "prefix({field}, 8)", "rare_words({field})"),
+            (
+                "{field}",
+                "prefix({field}, 4)",
+                "prefix({field}, 8)",
+                "rare_words({field}, 1)",
+                "rare_words({field})",
+            ),
         ),
         FieldType(
             "code",

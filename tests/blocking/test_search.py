@@ -143,29 +143,17 @@ def test_forty_weak_fields_are_combined():
 
 
 def test_organisations_are_found_by_their_rare_words(tmp_path):
-    rng = random.Random(2)
-
-    def word():
-        return "".join(rng.choices("abcdefghijklmnop", k=6))
-
-    firms = [
-        ([word(), "international", rng.choice(["holdings", "trading"])], rng.randrange(9), rng.randrange(9))
-        for _ in range(600)
-    ]
-    for name in "ab":
-        rows = [
-            {
-                "id": n,
-                "person": n,
-                "firm": " ".join(rng.sample([*words, "the", "group"], 5)),
-                "sector": sector,
-                "size": size,
-            }
-            for n, (words, sector, size) in enumerate(firms)
-        ]
-        for row in rng.sample(rows, 60):
-            row[rng.choice(["sector", "size"])] = rng.randrange(9)
-        parquet.write_table(pa.Table.from_pylist(rows), tmp_path / f"{name}.parquet")
+    rng, rows = random.Random(2), {"a": [], "b": []}
+    for number in range(600):
+        words = ["".join(rng.choices("abcdefghijklmnop", k=6)), "the", rng.choice(["holdings", "trading"])]
+        row = {"id": number, "person": number, "sector": rng.randrange(9), "size": rng.randrange(9)}
+        for name in rows:
+            if rng.random() < 0.3:
+                rng.shuffle(words)
+            slip = {rng.choice(["sector", "size"]): rng.randrange(9)} if rng.random() < 0.1 else {}
+            rows[name].append(row | {"firm": " ".join(words)} | slip)
+    for name, table in rows.items():
+        parquet.write_table(pa.Table.from_pylist(table), tmp_path / f"{name}.parquet")
     fields = "field firm: name\nfield sector: category\nfield size: category\n"
     fields += "compare firm {\n exact\n jaccard >= 0.9\n}"
     (tmp_path / "spec.lk").write_text(spec("ab", "block on rare_words(firm, 1)", fields=fields), "utf-8")
