@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from linkspec.cli import options
+from linkspec.errors import LinkspecError
 
 
 @click.command()
@@ -17,9 +18,16 @@ def fmt(specs: tuple[Path, ...], check: bool) -> None:
     """Lay out each spec in the standard way, keeping its comments."""
     from linkspec.jobs.fmt import format_file
 
-    changed = [spec for spec in specs if format_file(spec, write=not check)]
-    for spec in changed:
-        click.echo(f"{spec} {'would be' if check else 'was'} reformatted")
+    changed, errors = False, []
+    for spec in specs:
+        try:
+            if format_file(spec, write=not check):
+                click.echo(f"{spec} {'would be' if check else 'was'} reformatted")
+                changed = True
+        except LinkspecError as error:
+            errors.append(str(error).removeprefix("error: "))
+    if errors:
+        raise LinkspecError("\n\nerror: ".join(errors))
     sys.exit(1 if check and changed else 0)
 
 

@@ -33,7 +33,7 @@ def init(files: tuple[str, ...], out: Path | None, **reading: tuple[str, ...]) -
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
 @click.pass_context
 def completion(ctx: click.Context, shell: str) -> None:
-    """Print the script that lets a shell complete linkspec's commands.
+    """Print the script for tab completion in a shell.
 
     \b
     bash:  linkspec completion bash >> ~/.bashrc

@@ -56,10 +56,7 @@ def init_job(
         for sampler, file in zip(samplers, files, strict=True):
             _settle_the_rest(sampler, file, fields, alone=len(files) == 1)
     overlaps.mark_shared(fields)
-    matches.measure(fields, likely[0])
-    for field in fields:
-        matches.set_levels(field, likely[0])
-    across = [matches.probable(fields, pairs, 0, other) for other, pairs in enumerate(across, 1)]
+    matches.study(fields, likely[0])
     duplicates = matches.duplicate_shares(files, fields, across, within) if across else None
     if out is None:
         return spec_text(files, fields, duplicates)
@@ -81,7 +78,8 @@ def _source_names(paths: Sequence[str], options: Sequence[dict[str, str]]) -> li
 
 def _everything(files: Sequence[File], columns_of: ColumnsOf) -> spec.Spec:
     """A spec that reads as text each column that a spec could name."""
-    sources, fields = {}, {}
+    sources = {}
+    fields: dict[str, spec.Field] = {}
     for file in files:
         location = spec.Location(file.name, file.path, 1, **file.options)  # type: ignore[arg-type]
         columns = _columns(location, columns_of)

@@ -115,7 +115,8 @@ class Sampler:
 
     def _compiled(self, reading: Reading) -> dict[str, str]:
         """The reading's SQL comes from its text, as in a run."""
-        text = f'linkspec 1\nsource s "s"\ndedupe s\nfield `linkspec field`: {reading.type} = {reading.expression}\n'
+        line = f"field `the reading`: {reading.type} = {reading.expression}"
+        text = f'linkspec 1\nsource s "s"\ndedupe s\n{line}\n'
         names = [column.name for column in reading.columns]
         (field,) = load_spec(text, "the draft", Path(), lambda _: names).fields.values()
         value, kind = field.values["s"], TYPES[reading.type].kind

@@ -25,11 +25,9 @@ def leak_warnings(
         for source, column in (of_truth or of_id)[:1]:
             start = f"the field `{field.name}` is evidence, and reads `{column}`"
             if of_truth:
-                message = (
-                    f"{start}, which gives the `truth` of `{source.name}`, so the evaluation flatters the run"
-                )
+                message = f"{start}, which gives the `truth` of `{source.name}` that the run is scored by"
                 fix = "leave the field out of comparisons and keys, or remove `truth`"
             else:
-                message = f"{start}, the `id` of `{source.name}`, whose values may agree just by being numbered alike"
-                fix = "leave the field out; or, if it is a real identifier, name the records by another `id` or none"
+                message = f"{start}, the `id` of `{source.name}`, though ids may agree just by numbering"
+                fix = "leave the field out; or, if it is a real identifier, choose another `id` or none"
             yield Diagnostic(message, where, fix)

@@ -29,6 +29,10 @@ def read_spec_text(path: Path | str) -> str:
         raise InputError(
             f"cannot read the spec {path}: {error.strerror}", "give the path of a .lk file"
         ) from None
+    # Read as a spec, a file of records would be shown line by line as mistakes.
+    if Path(path).suffix != ".lk" and b"linkspec" not in data.replace(b"\0", b""):
+        fix = f"give the path of a .lk file; if this is data, `linkspec init {path}` drafts one"
+        raise InputError(f"{path} is not a spec: it has no line `linkspec 1`", fix)
     if len(data) > _MOST_BYTES:
         message = f"{path} is too large: a spec can have at most {limits.MAX_SPEC_CHARACTERS:,} characters"
         raise LimitError(message, "check that this file is the spec, and not the data")

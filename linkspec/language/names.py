@@ -9,6 +9,23 @@ from collections.abc import Iterable
 
 _WORD = re.compile(r"[^\W\d]\w*")
 _MOST_LISTED = 20
+# What other tools call the types, functions and tests. By spelling alone, `first_name` is `family_name`.
+_ALSO_CALLED = {
+    "given_name": "first_name firstname forename given",
+    "family_name": "last_name lastname surname family",
+    "text": "string str varchar char",
+    "number": "int integer float double decimal numeric amount",
+    "category": "categorical factor enum bool boolean sex gender",
+    "code": "id identifier",
+    "date": "datetime timestamp dob",
+    "postcode": "zip zipcode zip_code",
+    "place": "city town country",
+    "prefix": "left",
+    "suffix": "right",
+    "parse_date": "strptime to_date as_date",
+    "coalesce": "ifnull nvl",
+    "sounds_alike": "soundex metaphone phonetic",
+}
 
 
 def as_typed(name: str) -> str:
@@ -42,6 +59,9 @@ def listing(names: Iterable[str], conjunction: str = "and") -> str:
 
 def nearest(name: str, known: Iterable[str]) -> str | None:
     by_folded = {folded(candidate): candidate for candidate in known}
+    for meant, others in _ALSO_CALLED.items():
+        if folded(name) in others.split() and meant in by_folded and folded(name) not in by_folded:
+            return by_folded[meant]
     matches = difflib.get_close_matches(folded(name), by_folded, n=1, cutoff=0.66)
     return by_folded[matches[0]] if matches else None
 

@@ -48,8 +48,10 @@ SHAPES = {
 
 # What people and programs type for no value. The second kind may be a name or an answer, too.
 PLACEHOLDERS = (
-    r"[-?.*_/#]+|x{3,}|\\n|#?n/a|n\.a\.|<na>|\((?:missing|unknown|blank|empty|null)\)|missing|unknown|undefined"
-    "|not (?:known|stated|given|available|applicable|recorded|provided)|#(?:value|ref|null)!|unbekannt|k\\.a\\."
+    r"[-?.*_/#]+|x{3,}|\\n|#?n/a|n\.a\.|<na>"
+    r"|\((?:missing|unknown|blank|empty|null)\)|missing|unknown|undefined"
+    "|not (?:known|stated|given|available|applicable|recorded|provided)"
+    "|#(?:value|ref|null)!|unbekannt|k\\.a\\."
     "|inconnue?|desconocid[oa]|onbekend|sconosciuto|-9+|0{5,}|9{5,}|0[0 /.-]{6,}0|9[9 /.-]{6,}9"
     "|(?:1900-01-01|1899-12-3[01]|9999-12-31|0001-01-01)(?: 00:00:00)?|19000101|99991231|0?1[/.]0?1[/.]1900"
 )
@@ -85,6 +87,11 @@ class Column:
     @property
     def has_few_values(self) -> bool:
         return self.usual <= min(25, max(self.filled / 5, 2))
+
+    @property
+    def has_few_words(self) -> bool:
+        """As a person's whole name has."""
+        return self.mostly("few_words") and self.mostly("letters")
 
     def counts_within(self, low: float, high: float) -> bool:
         return self.mostly("whole") and low <= self.span[0] and self.span[1] <= high

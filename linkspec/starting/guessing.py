@@ -115,15 +115,17 @@ def _role_by_values(column: Column) -> str:
             return shape
     if column.counts_within(1800, 2100):
         return "year"
+    is_number = column.share("number") >= 0.9 and not column.share("padded")
+    if is_number and column.share("fraction") >= 0.1:
+        return "number"
     if column.has_few_values:
         return "category"
     for shape in ("postcode", "phone"):
         if column.mostly(shape):
             return shape
     shortest, longest = column.lengths
-    if column.share("number") >= 0.9 and not column.share("padded"):
-        if column.share("fraction") >= 0.1 or shortest < longest <= 5 or longest <= 3:
-            return "number"
+    if is_number and (shortest < longest <= 5 or longest <= 3):
+        return "number"
     if column.mostly("code"):
         return "code"
     if column.share("list") >= 0.3:
@@ -166,10 +168,9 @@ def _find_personal_names(file: File) -> None:
                 roles[min(near, key=lambda c: (roles[c] != "name", c.share("given_first"), -c.distinct))] = (
                     lacks
                 )
-    has_parts = {"given_name", "surname"} <= set(roles.values())
+    unnamed = of_people and not {"given_name", "surname"} <= set(roles.values())
     for column in open_:
-        if roles[column] in ("name", "words") and column.mostly("few_words") and column.mostly("letters"):
-            if max(column.share("given_first"), column.share("given_last")) >= _GIVEN_SHARE or (
-                of_people and not has_parts and "full_name" not in roles.values()
-            ):
-                roles[column] = "full_name"
+        is_known = max(column.share("given_first"), column.share("given_last")) >= _GIVEN_SHARE
+        is_likely = is_known or (unnamed and "full_name" not in roles.values())
+        if roles[column] in ("name", "words") and is_likely and column.has_few_words:
+            roles[column] = "full_name"

@@ -1,4 +1,4 @@
-"""Columns that repeat one another would count the same evidence twice; those that go together are `shared`."""
+"""Columns that repeat one another would count evidence twice; those that go together are `shared`."""
 
 from __future__ import annotations
 
@@ -129,6 +129,9 @@ def _agreement_given(field: Field, given: Field, fields: Sequence[Field]) -> flo
     pairs = given.members[0].equal_pairs.with_both(a, a)
     if len(pairs) < _ENOUGH_RECORDS or beyond_chance(equal_share(a, a, pairs), a.chance) < 0.15:
         return 0.0
+    # Of a value that dozens of records have, two holders are seldom one entity.
+    if given.members[0].chance * len(a.plain) >= 25:
+        return beyond_chance(equal_share(a, a, pairs), a.chance)
     differs, agrees = np.zeros((2, len(pairs)), bool)
     for other in fields:
         values = other.members[0]

@@ -40,6 +40,7 @@ class Field:
     shared: bool = False
     levels: list[str] = field(default_factory=list)
     agreement: float | None = None  # the share of likely matches that agree exactly
+    drift: float | None = None  # the gap within which most of the others are, where they are close
 
     @property
     def type(self) -> str:
@@ -113,7 +114,7 @@ def _score(a: Values, b: Values, pairs: Pairs) -> tuple[float, Values] | None:
         trusted = same_role and x.role != "identifier" and (overlap >= 0.1 or x.type == "point" or x is y)
         least = 0.3 if "code" in (x.type, y.type) else 0.15
         if same_heading or x is y:
-            least = 0.2 if x.columns[0].has_few_values else 0.04
+            least = 0.04 if not x.columns[0].has_few_values else 0.2 if x is y else 0.1
         noise = 3 * math.sqrt(max(chance, 0.02) / (1 - min(chance, 0.99)) / len(pairs))
         fits = trusted or agreement >= max(least, noise)
     if not fits:
@@ -149,16 +150,15 @@ def _heading(reading: Reading) -> tuple[str, int | None] | None:
 
 
 def _agreement(a: Values, b: Values, pairs: Pairs, chance: float) -> float:
-    """From 0 to 1. Exact agreement counts most; common words, or close amounts, make up for some of its lack."""
+    """From 0 to 1. Common words, or close amounts, count for half as much as exact agreement."""
     exact = beyond_chance(equal_share(a, b, pairs), chance)
     loose = 0.0
     if a.has_words or b.has_words:
         few = pairs.where(slice(200))
         if seen := common_words(a, b, few):
             loose = beyond_chance(seen, common_words(a, b, few.shuffled()))
-    elif a.reading.role == b.reading.role or {a.reading.type, b.reading.type} == {"date"}:
-        # Any two amounts that go together would be close in rank, but only the same one is close in value.
-        loose = closeness(a, b, pairs) if a.reading.type in ("date", "number") else 0.0
+    elif a.reading.type == b.reading.type in ("date", "number"):
+        loose = closeness(a, b, pairs)
     return exact + max(loose - exact, 0) / 2
 
 

@@ -70,7 +70,7 @@ def find_readings(file: File, tally_of: TallyOf) -> list[Reading]:
             dates = list(_dates(column, role, tally_of(column, "date")))
             readings += [*dates, Reading(f"year({dates[0].expression})", "year", (column,), makeshift=True)]
             continue
-        if role in ("full_name", "name", "words") and column.mostly("few_words") and column.mostly("letters"):
+        if role in ("full_name", "name", "words") and column.has_few_words:
             readings += _name_parts(column, makeshift=role != "full_name")
         if role == "address" and column.words >= 3.5:
             postcode = f'extract({name}, "{_LAST_POSTCODE}")'

@@ -45,45 +45,54 @@ _BIRTH = "(birth|dob|born|geb|geburts?|geboorte|naiss(ance)?|nac|nacimiento|nasc
 
 # Over folded words. A space may be absent, and the first role that fits wins.
 _HEADINGS = {
-    "truth": f"^(ground )?truth|true (id|entity|match|person|cluster)|^(cluster|entity|gold|match|dup)( {_NUMBER})?$"
-    "|is (match|duplicate|dup)|duplicate of",
-    "id": f"^(id|uid|uuid|guid|pk|key|row|unnamed 0)( [0-9ab])?$"
+    "truth": "^(ground )?truth|true (id|entity|match|person|cluster)"
+    f"|^(cluster|entity|gold|match|dup)( {_NUMBER})?$|is (match|duplicate|dup)|duplicate of",
+    "id": "^(id|uid|uuid|guid|pk|key|row|unnamed 0)( [0-9ab])?$"
     f"|(row|rec|record|unique|line|source|object|lfd) {_NUMBER}|row names|index level",
-    "upkeep": "created|updated|modified|loaded|imported|extracted|ingested|batch|file name|^source( file| system)?$",
+    "upkeep": "created|updated|modified|loaded|imported|extracted|ingested|batch|file name"
+    "|^source( file| system)?$",
     "email": "e mail|^mail$|courriel|correo|e post|почта|邮箱|メール",
     "phone": r"phone|tele(f|ph)\w*|tel|tlf|mobile?|cell|celular|movil|portable|handy|fax|телефон|电话|電話",
-    "postcode": r"post code|postal|zip( code)?|plz|postleitzahl|^cp$|cep|^cap$|pcode|pcd|post (nr|nummer)|pin code"
-    "|eircode|pocztowy|psc|индекс|邮编|郵便番号",
-    "identifier": f"ssn|soc sec|social security|nhs|nino|(national|tax|citizen|insurance|company|ni) {_NUMBER}"
-    "|national insurance|passport|bsn|dni|nif|nie|cpf|cnpj|curp|rut|pesel|cpr|nir|ahv|aadhaa?r|person nummer"
-    "|fodselsnummer|codice fiscale|steuer|vat|ein|siren|siret|duns|lei|isbn|doi|ean|upc|gtin|vin|iban|снилс|инн|身份证号?",
+    "postcode": "post code|postal|zip( code)?|plz|postleitzahl|^cp$|cep|^cap$|pcode|pcd|post (nr|nummer)"
+    "|pin code|eircode|pocztowy|psc|индекс|邮编|郵便番号",
+    "identifier": "ssn|soc sec|social security|nhs|nino"
+    f"|(national|tax|citizen|insurance|company|ni) {_NUMBER}|national insurance|passport|bsn|dni|nif|nie"
+    "|cpf|cnpj|curp|rut|pesel|cpr|nir|ahv|aadhaa?r|person nummer|fodselsnummer|codice fiscale|steuer|vat"
+    "|ein|siren|siret|duns|lei|isbn|doi|ean|upc|gtin|vin|iban|снилс|инн|身份证号?",
     "day": f"^({_BIRTH} )?(day|dd|tag|jour|dia|giorno|dag)( (of |de |di )?{_BIRTH})?$|^{_BIRTH} d$",
-    "month": f"^({_BIRTH} )?(month|mon|mth|mm|monat|mois|mes|mese|maand)( (of |de |di )?{_BIRTH})?$|^{_BIRTH} m$|^mob$",
+    "month": f"^({_BIRTH} )?(month|mon|mth|mm|monat|mois|mes|mese|maand)( (of |de |di )?{_BIRTH})?$"
+    f"|^{_BIRTH} m$|^mob$",
     "year": f"year|yr|yyyy|yob|(geburts)?jahr(gang)?|annee|ano|anno|(geboorte)?jaar|rok|год|^{_BIRTH} y+$",
-    "place": r"city|town|suburb|village|locality|municipality|county|state|province|region|district|country|borough"
-    r"|(birth )?place|(wohn|geburts)?ort|stadt|gemeinde|land|ville|commune|pays|lieu|ciudad|municipio|localidad"
-    r"|provincia|pais|lugar|cidade|citta|comune|luogo|\w*plaats|gemeente|miasto|город|城市",
-    "birth_date": rf"{_BIRTH}( date| day| dt)?|geb\w*dat\w*|d o b|ddn|urodzenia|fodt|fodelsedatum|рождения|出生日期|生年月日",
+    "place": "city|town|suburb|village|locality|municipality|county|state|province|region|district|country"
+    "|borough|(birth )?place|(wohn|geburts)?ort|stadt|gemeinde|land|ville|commune|pays|lieu|ciudad"
+    r"|municipio|localidad|provincia|pais|lugar|cidade|citta|comune|luogo|\w*plaats|gemeente|miasto|город"
+    "|城市",
+    "birth_date": rf"{_BIRTH}( date| day| dt)?|geb\w*dat\w*|d o b|ddn|urodzenia|fodt|fodelsedatum|рождения"
+    "|出生日期|生年月日",
     "date": r"date|dt|\w*datum|fecha|data|time|when|дата|日期",
     "age": "age|alter|edad|idade|eta|leeftijd|wiek|возраст|年龄",
     "sex": "sex|gender|geschlecht|sexe|sexo|sesso|geslacht|genero|plec|kon|пол|性别|性別",
-    "middle_name": r"middle( names?| initial)?|m name|second (given|fore) name|segundo nombre|отчество",
-    "given_name": "(first|given|fore|christian) names?|^(first|given|fn)$|f name|name first|vornamen?|prenoms?|voorna\\w+"
-    "|for(na[vm]n)|etunimi|imie|jmeno|primer nombre|имя|^名$",
-    "surname": "(last|family|sur|maiden) names?|^(last|family|ln)$|l name|name last|nachname|familienname|famille"
-    "|apellidos?|cognome|sobrenome|apelido|achternaam|e[ft]terna[vm]n|sukunimi|nazwisko|prijmeni|soyadi?|фамилия|^姓$",
-    "full_name": "(full|person|patient|contact|employee|student) name|nom complet|nombre completo|nome completo|фио|姓名|氏名",
+    "middle_name": "middle( names?| initial)?|m name|second (given|fore) name|segundo nombre|отчество",
+    "given_name": "(first|given|fore|christian) names?|^(first|given|fn)$|f name|name first|vornamen?"
+    r"|prenoms?|voorna\w+|for(na[vm]n)|etunimi|imie|jmeno|primer nombre|имя|^名$",
+    "surname": "(last|family|sur|maiden) names?|^(last|family|ln)$|l name|name last|nachname|familienname"
+    "|famille|apellidos?|cognome|sobrenome|apelido|achternaam|e[ft]terna[vm]n|sukunimi|nazwisko|prijmeni"
+    "|soyadi?|фамилия|^姓$",
+    "full_name": "(full|person|patient|contact|employee|student) name|nom complet|nombre completo"
+    "|nome completo|фио|姓名|氏名",
     "house": f"(house|street|building|haus|huis|door) {_NUMBER}|^house$|hnr",
-    "address": r"address|addr|street|road|adres(se)?|anschrift|\w*strasse|straat|rue|direccion|domicilio|calle"
-    "|endereco|morada|rua|indirizzo|via|ulica|адрес|улица|地址|住所",
+    "address": r"address|addr|street|road|adres(se)?|anschrift|\w*strasse|straat|rue|direccion|domicilio"
+    "|calle|endereco|morada|rua|indirizzo|via|ulica|адрес|улица|地址|住所",
     "latitude": "lat|latitude?|latitud|breite(ngrad)?",
     "longitude": "lon|lng|long|longitude?|longitud|laenge|langengrad",
     "code": rf"\s{_NUMBER}$|(person|patient|customer|client|member|user|case)id|sku|model|serial",
-    "name": r"\w*name|nom|nombres?|nome|naam|na[vm]n|company|organi[sz]ation|business|firma?|employer|empresa"
-    "|entreprise|raison sociale|название|名称",
-    "category": "type|category|class|status|occupation|job|brand|colou?r|sector|industry|nationality|beruf|profession",
+    "name": r"\w*name|nom|nombres?|nome|naam|na[vm]n|company|organi[sz]ation|business|firma?|employer"
+    "|empresa|entreprise|raison sociale|название|名称",
+    "category": "type|category|class|status|occupation|job|brand|colou?r|sector|industry|nationality|beruf"
+    "|profession",
     "text": "title|titel|titre|titulo|description|memo|authors?",
-    "number": "amount|price|cost|total|value|income|salary|height|weight|betrag|preis|prix|montant|precio|importe",
+    "number": "amount|price|cost|total|value|income|salary|height|weight|betrag|preis|prix|montant|precio"
+    "|importe",
 }
 
 

@@ -105,7 +105,7 @@ def _job(files: Sequence[File], duplicates: Sequence[float] | None) -> list[str]
 
 
 def _field_name(field: Field) -> str:
-    """A heading, if one of the files has the field in a column of its own with a heading that means something."""
+    """The heading of a column that is the whole field, if one means something; else the role."""
     for reading in (member.reading for member in field.members):
         heading = reading.columns[0].name
         whole = len(reading.columns) == 1 and reading.half is None and not reading.makeshift

@@ -45,7 +45,8 @@ def test_tab_completes_commands_options_and_specs(shell, tmp_path):
     stand_in.parent.mkdir()
     stand_in.write_text(
         f'#!/bin/sh\n[ -n "$_LINKSPEC_COMPLETE" ] || [ "$1 $#" = "completion 2" ] &&\n'
-        f'  exec "{Path(sys.executable).with_name("linkspec")}" "$@"\necho "$*" >> called; echo "was called"\n'
+        f'  exec "{Path(sys.executable).with_name("linkspec")}" "$@"\n'
+        'echo "$*" >> called; echo "was called"\n'
     )
     stand_in.chmod(0o755)
     program, loading = SHELLS[shell]
