@@ -22,7 +22,7 @@ def labels_step(dialect: Dialect) -> Step:
     return dialect.step("review/labels", "read the clerks' labels", path=LABELS_PATH)
 
 
-def shown_query(dialect: Dialect, spec: Spec, source: str, spellings: Spellings) -> str:
+def shown_query(dialect: Dialect, spec: Spec, source: str, spellings: Spellings, ids: Sequence[str]) -> str:
     scope = Scope(dialect, spellings)
     fields = [
         {
@@ -32,7 +32,7 @@ def shown_query(dialect: Dialect, spec: Spec, source: str, spellings: Spellings)
         }
         for value in (spec.fields[name].values[source] for name in linked_fields(spec))
     ]
-    return dialect.render("review/shown", fields=fields, table=raw_table(source))
+    return dialect.render("review/shown", fields=fields, table=raw_table(source), ids=ids)
 
 
 def chosen_pairs_step(dialect: Dialect, fields: Sequence[str], pairs: Sequence[tuple[int, int]]) -> Step:

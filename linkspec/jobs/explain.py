@@ -41,6 +41,7 @@ class _Members:
 
     def __init__(self, run: Reopened) -> None:
         self._engine, self._sources = run.workspace.engine, run.design.pairing.sources
+        run.finished.refuse_edits(run.finished.table("clusters"))
         self._csv = run.finished.is_csv("clusters")
         dialect = self._engine.dialect
         table = run.finished.table_sql(dialect, "clusters")
@@ -67,10 +68,9 @@ def explain_job(folder: Path, left_id: str, right_id: str, sources: Mapping[str,
         stored, rivals = _rivals(run, members, pair, company)
         pairs = [pair, *rivals]
         ends = sorted({end for both in pairs for end in both})
-        named = [(run.design.pairing.sources[end.source], end.id) for end in ends]
-        # Which of a record's words are rare depends on all the others.
-        run.load(None if any(key.rare for key in run.design.keys) else named)
-        shown = run.shown_values()
+        if any(key.rare for key in run.design.keys):
+            run.load()  # Which of a record's words are rare depends on all the others.
+        shown = run.load_to_show([(run.design.pairing.sources[end.source], end.id) for end in ends])
         scored = _Scored(run, shown, stored)
         codes = _compare(run, ends, pairs)
         blocks = _blocks(run)

@@ -79,6 +79,7 @@ class Finished:
 
     @cached_property
     def _readings(self) -> dict[str, Any]:
+        self.refuse_edits(self.file(READINGS))
         return dict(self._json(READINGS, "sources")["sources"])
 
     def spellings(self, spec: Spec, name: str) -> Spellings:
@@ -116,6 +117,15 @@ class Finished:
         if not (self.folder / name).is_file():
             raise InputError(f"{self.folder} has no {name}", RUN_AGAIN)
         return self.folder.resolve() / name
+
+    def refuse_edits(self, path: Path) -> None:
+        """For a file whose every row must be as the run left it, and where it left it."""
+        name = path.relative_to(self.folder.resolve()).as_posix()
+        written = manifest.read(self.folder).get(name)
+        if written and manifest.sha256(path) != written:
+            raise InputError(
+                f"{self.folder / name} has been edited since the run", f"move it, and {RUN_AGAIN}"
+            )
 
     def table(self, stem: str) -> Path:
         """The file of a table such as `links`, in the format that the run wrote."""

@@ -8,6 +8,7 @@ from __future__ import annotations
 import hashlib
 import json
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -132,7 +133,7 @@ def _source(text: str, known: Mapping[str, str], where: str) -> str:
 def _label(text: str, where: str) -> int | None:
     if not text:
         return None
-    word = re.sub(r"(?<=[a-z])[\s_–-]+|[.,]0+$", "", text.lower())
+    word = re.sub(r"(?<=[a-z])[\s_–-]+|[.,]0*$", "", unicodedata.normalize("NFKC", text).lower())
     if word not in _MEANINGS:
         raise InputError(
             f"{where} has the label `{printable(text)}`",
@@ -145,7 +146,9 @@ def _drawn(row: Mapping[str, str], where: str) -> Drawn | None:
     stratum, size, sample = (row.get(name, "") for name in DESIGN_COLUMNS)
     if not (stratum and sample):
         return None
-    # Whatever parts the thousands, the sizes must still add up to the population.
+    # However a size is spelt, it is used only if all of them add up to the population.
+    if re.fullmatch(r"\d([.,]\d+)?e\+?\d\d?", size, re.IGNORECASE):
+        size = f"{float(size.replace(',', '.')):.0f}"
     size, stratum = re.sub(r"[.,]0{1,2}$|[.,'’\s]", "", size), stratum.lower()
     parts = _SAMPLE.fullmatch(sample)
     is_named = stratum.split()[0] in ("link", "review", "non_link")

@@ -10,6 +10,7 @@ from linkspec import limits
 from linkspec.compiler.records import linked_fields
 from linkspec.engines.base import as_rows
 from linkspec.errors import LimitError, LinkspecError, OutputError
+from linkspec.jobs.finished import Finished
 from linkspec.jobs.labels_file import Drawn, Names, pair_check
 from linkspec.jobs.review_sources import Reopened, open_linkage, reopen
 from linkspec.output.csv_text import as_written
@@ -48,10 +49,9 @@ def review_job(
     if start == end:
         return None, 0
 
+    drawn = _sample(finished, sources, sample) if sample else None
     with reopen(finished, sources) as run:
-        pairs = dict(list((_sample(run, sample) if sample else _region(run)).items())[start:end])
-    # A second look at the sources, for these records alone.
-    with reopen(finished, sources) as run:
+        pairs = dict(list((drawn or _region(run)).items())[start:end])
         batch = _batch(run, pairs, path.stem)
     if workbook:
         from linkspec.report.clerks.workbook import review_workbook
@@ -62,15 +62,17 @@ def review_job(
     return path, len(pairs)
 
 
-def _sample(run: Reopened, size: int) -> Mapping[Names, Drawn | None]:
+def _sample(finished: Finished, sources: Mapping[str, Any], size: int) -> Mapping[Names, Drawn | None]:
     from linkspec.jobs.review_sample import sample_pairs
 
-    run.load()
-    return sample_pairs(run, size)
+    with reopen(finished, sources) as run:
+        run.load()
+        return sample_pairs(run, size)
 
 
 def _region(run: Reopened) -> Mapping[Names, Drawn | None]:
     """In the order of their ids, which hides the scores and keeps a record's pairs together."""
+    run.finished.refuse_edits(run.finished.table("review"))
     engine = run.workspace.engine
     query = engine.dialect.render("review/region", table=run.finished.table_sql(engine.dialect, "review"))
     plain = as_written if run.finished.is_csv("review") else str
@@ -79,8 +81,8 @@ def _region(run: Reopened) -> Mapping[Names, Drawn | None]:
 
 
 def _batch(run: Reopened, pairs: Mapping[Names, Drawn | None], name: str) -> Batch:
-    run.load([record for names in pairs for record in (names[:2], names[2:])])
-    spec, shown = run.workspace.spec, run.shown_values()
+    spec = run.workspace.spec
+    shown = run.load_to_show([record for names in pairs for record in (names[:2], names[2:])])
     items = [
         Item(
             names,

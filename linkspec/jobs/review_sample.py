@@ -64,7 +64,7 @@ def _population(run: Reopened) -> tuple[Ints, Floats, Floats, Ints]:
         outside = np.append(pairs, -1)[place] != kept  # labelled, and in no block
         place[outside] = len(pairs) + np.arange(outside.sum())
         pairs = np.append(pairs, kept[outside])
-        own, status = (np.pad(column, (0, outside.sum())) for column in (own, status))
+        own, status = np.pad(own, (0, outside.sum())), np.pad(status, (0, outside.sum()))
         odds = own.copy()
         odds[place] += stored["shift"]
         status[place] = stored["status"]

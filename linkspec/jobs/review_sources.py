@@ -42,8 +42,8 @@ class Reopened:
     def load(self, records: Collection[Record] | None = None) -> None:
         """The linked sources as the run read them: whole, or only these records."""
         workspace, names = self.workspace, self.design.pairing.sources
-        only = {name: sorted({id for source, id in records or () if source == name}) for name in names}
-        workspace.load(names, {} if records is None else only)
+        only = {} if records is None else {name: _ids(records, name) for name in names}
+        workspace.load(names, only)
         for name in names:
             _refuse_change(self.finished, name, self.places[name], workspace.inputs[name]["sha256"])
             workspace.spellings[name] = self.finished.spellings(workspace.spec, name)
@@ -55,18 +55,23 @@ class Reopened:
         path = exact_pattern(self.rivals)
         return engine.fetch(engine.dialect.render("review/stored_pairs", path=path, recs=recs))
 
-    def shown_values(self) -> dict[Record, list[str]]:
-        """Each linked field of the records that are loaded, before cleaning."""
+    def load_to_show(self, records: Collection[Record]) -> dict[Record, list[str]]:
+        """Each linked field of these records, before cleaning. Loads them alone, unless all are loaded."""
+        self.load(records)
         spec, engine = self.workspace.spec, self.workspace.engine
         shown = {}
         for name in spec.linked_sources:
             kinds = [spec.fields[field].values[name].kind for field in linked_fields(spec)]
-            query = shown_query(engine.dialect, spec, name, self.workspace.spellings[name])
+            query = shown_query(
+                engine.dialect, spec, name, self.workspace.spellings[name], _ids(records, name)
+            )
             for row in as_rows(engine.fetch(query)):
                 shown[name, row["id"]] = [
                     row[f"unreadable_{number}"] or _text(row[f"value_{number}"], kind)
                     for number, kind in enumerate(kinds, 1)
                 ]
+        if not shown.keys() >= set(records):
+            raise InputError(f"{self.finished.folder} names records that its sources do not have", RUN_AGAIN)
         return shown
 
 
@@ -102,6 +107,10 @@ def reopen(finished: Finished, sources: Mapping[str, Any]) -> Iterator[Reopened]
                 files = find_files(os.fspath(places[name]), Path.cwd())
                 _refuse_change(finished, name, places[name], files_sha256(files))
         raise
+
+
+def _ids(records: Collection[Record], name: str) -> list[str]:
+    return sorted({id for source, id in records if source == name})
 
 
 def _refuse_change(finished: Finished, name: str, place: Any, sha256: str) -> None:

@@ -20,6 +20,7 @@ from tests.review.projects import (
     people,
     read,
     sheet_rows,
+    spec_in,
     tiny,
     write,
 )
@@ -35,6 +36,7 @@ KINDS = {
     "link and dedupe": {
         "head": 'source d "d.csv" id id\nsource b "b.csv" id id\nlink d, b one-to-one\ndedupe d\n'
     },
+    "rare words": {"tail": "field address: address\nblock on rare_words(address)\n" + BLOCKS + BOUNDS},
     "searched blocks": {"tail": BOUNDS},
     "chosen blocks": {"tail": BLOCKS + "choose blocks by method 1 at most 2\n" + BOUNDS},
 }
@@ -211,6 +213,13 @@ def test_sources_that_have_changed_or_moved(tmp_path):
     assert command("explain", out, 1, 1, "--source", f"b={original}").exit_code == 0
 
 
+def test_results_that_have_been_sorted_in_a_spreadsheet(tmp_path):
+    out = linkspec.run(tiny(tmp_path), out=tmp_path / "out", report=False).out
+    for name, words in (("clusters.csv", ("explain", out, 1, 1)), ("review.csv", ("review", out))):
+        write(out / name, read(out / name)[::-1])
+        assert f"{name} has been edited since the run" in command(*words).output
+
+
 def test_a_project_in_another_folder(tmp_path, monkeypatch):
     """What explain needs of a run is the same wherever it ran, and serves wherever it is taken."""
     (tmp_path / "one").mkdir()
@@ -239,3 +248,43 @@ def test_sources_given_as_frames_or_in_place_of_the_specs_own(tmp_path, monkeypa
 def test_a_folder_that_is_not_a_run(tmp_path):
     refused = command("explain", tmp_path, 1, 1)
     assert refused.exit_code == 2 and "holds no summary.json" in refused.output
+
+
+def test_every_kind_of_value_from_odd_columns_and_files(tmp_path):
+    """The sources are a workbook and a glob, and the pattern needs two words."""
+    import openpyxl
+
+    extra = [f"f{number}" for number in range(24)]
+    header = ("key", 'the "name"', "sum", "tags", "lat", "lon", "born", *extra)
+    rows = [
+        (
+            f"k{n}",
+            f"n{n}",
+            f"{n},5",
+            f"x{n};y",
+            f"5{n},5",
+            "-1",
+            f"1990-02-3{n}" if n < 1 else "1990-02-11",
+            *[f"v{n}"] * 24,
+        )
+        for n in range(4)
+    ]
+    book = openpyxl.Workbook()
+    for row in (header, *rows):
+        book.active.append(row)
+    book.save(tmp_path / "a.xlsx")
+    for number in (0, 1):
+        write(tmp_path / f"b{number}.csv", rows[number::2], header)
+    fields = "".join(f"field {name}: code\n" for name in extra)
+    spec = spec_in(
+        tmp_path,
+        'source a "a.xlsx" id key\nsource b "b*.csv" id key\nlink a, b one-to-one\n'
+        'field `the "name"`: name\nfield sum: number\nfield tags: list = split(tags, ";")\n'
+        f"field home: point = point(lat, lon)\nfield born: date\n{fields}"
+        "block on tags\nblock on sum within 2\n",
+    )
+    result = linkspec.run(spec, out=tmp_path / "out", report=False)
+    assert_as_run(result)
+    shown = [field["right"] for field in linkspec.explain(result.out, "k1", "k0").facts["fields"]]
+    assert shown[:5] == ["n0", "0.5", "x0, y", "50.5, -1", "1990-02-30"]
+    assert linkspec.review(result.out, sample=16).pairs == 16

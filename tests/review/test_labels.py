@@ -51,6 +51,14 @@ def test_labels_decide_links_and_clusters(tmp_path):
     assert after.links.to_pylist()[1]["block"] == "label"
 
 
+def test_the_order_of_the_labels_changes_no_result(tmp_path):
+    spec, rows = tiny(tmp_path), [("1", "1", "no"), ("007", "3", "yes"), ("9", "9", "yes")]
+    outs = [run(spec, *rows[::step], out=tmp_path / f"out{step}").out for step in (1, -1)]
+    for name in ("links.csv", "clusters.csv", "model.yaml", "fitted/labels.parquet"):
+        assert (outs[0] / name).read_bytes() == (outs[1] / name).read_bytes()
+    assert not list(outs[0].glob("*.parquet"))
+
+
 def test_labels_move_the_fit(tmp_path):
     spec = people(tmp_path, share=8)
     before = linkspec.run(spec)
@@ -67,7 +75,7 @@ def test_two_clerks_who_disagree_are_shown_and_their_files_kept(tmp_path):
     ann = write(out / "ann.csv", [("7", "04", "match"), ("Ø,6", "7", "match"), ("1", "1", "unsure")], header)
     bob = write(out / "bob.csv", [("Ø,6", "7", "yes"), ("7", "04", "no"), ("gone", "2", "no")], header)
     files = {path: path.read_bytes() for path in (ann, bob)}
-    shown = command("run", spec, "--out", out, "--no-report", "--labels", ann, "--labels", bob).output
+    shown = command("run", spec, "--out", out, "--labels", ann, "--labels", bob).output
     assert "2 rows: one pair labelled both ways" in shown and "bob.csv, row 3   7   04   non-match" in shown
     assert [(r["file"], r["row"], r["problem"]) for r in read(out / "label_problems.csv")] == [
         ("ann.csv", "2", "contradictory"),
@@ -113,7 +121,7 @@ SPELLINGS = {
     "as saved": SAVED.encode(),
     "Excel in Europe": SAVED.replace(",", ";").replace("\n", "\r\n").replace(";04", ";4").encode("utf-8-sig"),
     "Unicode text": SAVED.replace(",", "\t").encode("utf-16"),
-    "typed": b"Round 1,,\n,,\n Label ,Right ID,Left ID\nY ,'-5x,'=1+1\n,,\nTRUE,04,7\nNot a match,1,1\n",
+    "typed": b"Round 1,,\n,,\n Label ,Right ID,Left ID\nY ,'-5x,'=1+1\n,,\nTRUE,04,7\nNot a match.,1,1\n",
     "the other way round": b"left_id,right_id,is_match\n-5x,=1+1,1.0\n04,7,1\n1,1,0\n",
 }
 

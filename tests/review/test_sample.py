@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import linkspec
+from linkspec.jobs.labels_file import read_labels
 from linkspec.linkage.label_estimates import STRATA, Stratum, allocate, draw, measure
 from tests.review.projects import PAIR, fill_workbook, pairs_of, people, sheet_rows, truth_of, write
 
@@ -69,6 +70,13 @@ def test_a_sample_judges_the_run_before_its_labels(linked, sample, tmp_path):
 def test_parts_make_up_the_sample(linked, sample, tmp_path):
     parts = [labelled(linked, 300, part=(k, 2), out=tmp_path / f"{k}.xlsx") for k in (1, 2)]
     assert parts[0] + parts[1] == sample
+
+
+@pytest.mark.parametrize("spelling", ["{:,}", "{:.2f}", "{:E}"])
+def test_sizes_as_a_spreadsheet_may_format_them(linked, sample, tmp_path, spelling):
+    rows = [row | {"stratum_size": spelling.format(int(row["stratum_size"]))} for row in sample]
+    given = read_labels(write(tmp_path / "labels.csv", rows), ["a", "b"])
+    assert [row.drawn.size for row in given] == [int(row["stratum_size"]) for row in sample]
 
 
 def test_a_lost_stratum_gives_no_estimate(linked, sample, tmp_path):
