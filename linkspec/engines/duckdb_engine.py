@@ -97,7 +97,7 @@ class DuckDBEngine(Engine):
     def fetch(self, query: str) -> Columns:
         with self._explained(self._doing(query)):
             sql, connection = self._anchored(query), self._connection
-            return dict(interruptibly(connection, lambda: connection.execute(sql).fetchnumpy()))  # type: ignore[arg-type]
+            return dict(interruptibly(connection, lambda: connection.execute(sql).fetchnumpy()))
 
     def arrow(self, table: str, *order: str) -> pyarrow.Table:
         with self._explained(f"read {table}"):

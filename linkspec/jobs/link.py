@@ -57,7 +57,12 @@ def link(
     choice = None
     if saved is None and (spec.choose or not spec.blocks):
         choice = choose_blocks(workspace, records, labels is not None)
-        spec, design, fitted, evidence = choice.design.spec, choice.design, choice.fitted, choice.fitted.evidence
+        spec, design, fitted, evidence = (
+            choice.design.spec,
+            choice.design,
+            choice.fitted,
+            choice.fitted.evidence,
+        )
     else:
         design = Design(spec)
         evidence = count_patterns(engine, design, records, saved is None, labels is not None)
@@ -81,7 +86,9 @@ def link(
         workspace.export(table, table, format)
     keep_bands(workspace)
 
-    doubts = guard.doubts(fit.model, evidence, candidates, fitted.lost, saved is None) if fit.doubt.noise else []
+    doubts = (
+        guard.doubts(fit.model, evidence, candidates, fitted.lost, saved is None) if fit.doubt.noise else []
+    )
     if saved:
         doubts += [f"When the model was fitted: {doubt}" for doubt in saved.doubts]
     elif not fit.converged and not doubts:

@@ -51,6 +51,7 @@ def read_evidence(engine: Engine, design: Design, records: Records) -> Evidence:
         records.pairs,
         sum(records.counts),
         design.pairing.most_matches(records.counts),
+        bool(design.pairing.within),
     )
 
 

@@ -51,7 +51,9 @@ def run_job(
     missed = any(error["holds"] is False for error in summary.get("errors", {}).values())
     summary = {"ok": not missed and not summary["doubts"]} | summary
     if spec.warnings:
-        summary["warnings"] = [f"On line {w.span.line}, {w.message}: {w.fix}." for w in spec.warnings]
+        summary["warnings"] = [
+            f"On line {w.span.line}, {w.message}. To mend it, {w.fix}." for w in spec.warnings
+        ]
     summary["spec"] = {"name": spec.name, "sha256": hashlib.sha256(spec.text.encode()).hexdigest()}
     summary["inputs"] = workspace.inputs
     summary["versions"] = {"linkspec": __version__, "duckdb": duckdb.__version__, "numpy": np.__version__}

@@ -21,11 +21,10 @@ from linkspec.linkage.priors import blend
 from linkspec.linkage.region import Region
 
 USUAL_ERRORS = 0.15
-from linkspec.linkage.matches import P
 
 # Twins, or a parent and child of one name, as a share of relatives. Patterns can hardly tell them from
 # matches with one wrong field, so this prior, worth a few pairs, is often what decides.
-_USUAL_LOOKALIKES, _LOOKALIKE_PAIRS = P("UL", 0.01), P("LP", 2.0)
+_USUAL_LOOKALIKES, _LOOKALIKE_PAIRS = 0.01, 2.0
 _BEATEN = -1.0  # bits
 _MOST_PATTERNS = 20_000
 

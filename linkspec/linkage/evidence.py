@@ -49,6 +49,7 @@ class Evidence:
     pairs: int
     records: int
     most_matches: float  # what one-to-one or many-to-one allows
+    within: bool = False  # whether records of one source are paired
 
 
 @dataclass(frozen=True)

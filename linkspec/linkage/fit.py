@@ -3,21 +3,17 @@ before the matches are free to take them."""
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass
-
-import numpy as np
 
 from linkspec.language.spec import Probability
 from linkspec.linkage.arrays import Floats, Ints
 from linkspec.linkage.dependences import grow
-from linkspec.linkage.em import EM, Expectation
+from linkspec.linkage.em import EM
 from linkspec.linkage.evidence import Cells, Evidence
 from linkspec.linkage.model import Model
+from linkspec.linkage.settling import settle
 from linkspec.linkage.uncertainty import Doubt
-
-P = lambda k, v: float(os.environ.get(k, v))
 
 # From the odds of each candidate pattern, in bits, to the pairs' shifts under one-to-one and labels.
 Resolver = Callable[[Floats, Ints], Cells]
@@ -39,57 +35,40 @@ def fit(evidence: Evidence, prior: Probability | None, resolve: Resolver | None 
         if resolve:
             em.hear(resolve(em.model().log_odds(em.observed), em.kept))
 
-    _settle(em, em.step_sizes, 2, 0)
-    hear()
-    for _ in range(4):
-        _settle(em, em.step_sizes, 3, 0.02)
-        if not grow(em):
-            break
-    for number in range(4):
-        if number in (1, 3):
+    # Matches keep the shape that is usual, while the non-matches find theirs.
+    for number in range(5):
+        for _ in range(3 if number else 2):
+            em.step_sizes()
+        if not number:
             hear()
-        if (
-            not grow(
-                em, _settle(em, em.step, int(P("I1", 8)), P("T1", 0.01), accelerate=P("A1", 1))[0].refuted
-            )
-            and number
-        ):
+        elif not grow(em):
+            break
+    # Both sides move, and rivals may prove more classes.
+    for number in range(4):
+        if number % 2:
+            hear()
+        if not grow(em, settle(em, em.step, 6, 0.01)[0].refuted) and number:
             break
     em.hold_lookalikes = False
-    last, converged = _settle(em, em.step, MOST_ITERATIONS, P("TOL", 0.003), accelerate=P("A2", 1))
+    last, converged = settle(em, em.step, MOST_ITERATIONS, 0.005)
     iterations = em.iterations
     if not evidence.layout.textbook:
-        _settle(em, em.loosened(last.matches), int(P("LI", 60)), P("T3", 0.002), accelerate=True)
+        settle(em, em.loosened(last.matches), 45, 0.003)
     fixed = evidence.layout.textbook and prior is not None and prior.fixed
-    return Fit(em.model(), iterations, converged, Doubt() if fixed else Doubt(1.0, 0.05, 0.5, 2.0, True))
+    return Fit(em.model(), iterations, converged, Doubt() if fixed else _doubt(em))
 
 
-def _settle(
-    em: EM, step: Callable[[], Expectation], most: int, tolerance: float, accelerate: bool = False
-) -> tuple[Expectation, bool]:
-    """Iterate until a step moves fewer matches than this share of those that are in doubt.
-
-    The acceleration is SQUAREM (Varadhan and Roland): two steps show a slow drift, and a leap follows it.
-    """
-    last, reach, trail = step(), 2.0, [em.position()]
-    for _ in range(most - 1):
-        if accelerate and len(trail) == 3:
-            first, bend = trail[1] - trail[0], trail[2] - 2 * trail[1] + trail[0]
-            weights = em.precision(last)
-            length = min(
-                max(np.sqrt(np.sum(weights * first**2) / (np.sum(weights * bend**2) + 1e-300)), 1), reach
-            )
-            reach = min(2 * reach, P("RM", 16)) if length == reach else reach
-            leap = trail[0] + 2 * length * first + length**2 * bend
-            em.move_to(trail[2] + np.clip(leap - trail[2], -1, 1))
-            now, trail = step(), []
-        else:
-            now = step()
-        change = np.abs(now.matches - last.matches).sum() + abs(now.total - last.total)
-        if change < tolerance * (now.doubtful + abs(now.total - now.matches.sum()) + 10) and not (
-            accelerate and trail
-        ):
-            return now, True
-        last = now
-        trail.append(em.position())
-    return last, False
+def _doubt(em: EM) -> Doubt:
+    """The sizes are those with which intervals covered the truth on generated and on public data."""
+    evidence = em.evidence
+    # Without one-to-one, no rival exposes a twin or a namesake.
+    bits = 1.0 if evidence.most_matches < evidence.pairs else 1.6
+    # Nothing shows how often matches differ on a field that every block needs, or how many have moved
+    # if every block needs the address.
+    needed = set.intersection(*({term.component for term in terms} for terms in evidence.scheme))
+    blind = any(not evidence.layout.components[c].fixed("m") for c in needed)
+    seen = em.region.share(em.tables)[: em.first]
+    blind |= bool(em.match.moved.any() and seen[em.match.moved].max() < 0.2 * seen.max())
+    fewer, more = (0.02, 4.0) if blind else (0.45, 2.0)
+    clump = max(2 * em.matches / max(evidence.records, 1) + evidence.within, 1)
+    return Doubt(bits, 0.05, fewer, more, clump, True)

@@ -8,7 +8,6 @@ never on others.
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,15 +16,13 @@ from linkspec.linkage.arrays import TINY, Floats, shares
 from linkspec.linkage.margins import Margin
 from linkspec.linkage.priors import obey, usual_levels
 
-P = lambda k, v: float(os.environ.get(k, v))
-
 _GAP, _FIRST, _NEAR, _ELSE, _NEUTRAL = range(5)
 _GRADES = {"clean": (0.55, 0.4), "average": (0.35, 2.0), "sloppy": (0.1, 7.0)}  # share, and odds of an error
 _MOVED = 0.1
 _GUESS_PAIRS = 3.0  # what the starting guess is worth
-_TILT_PAIRS = P("TP", 30.0)
-_FORM_PAIRS = P("FP", 30.0)  # the common form is worth this many pairs, and a share of the class
-_FIRM, _LOOSE = 1.0, P("FS", 0.02)  # that share, before and after the matches are known
+_TILT_PAIRS = 30.0  # what a class's starting sloppiness is worth
+_FORM_PAIRS = 30.0  # the common form is worth this many pairs, and a share of the class
+_FIRM, _LOOSE = 1.0, 0.02  # that share, before and after the matches are known
 _MOST_ELSE = 0.5  # a class that fails more of its comparisons than this could not be told from non-matches
 
 

@@ -11,13 +11,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from linkspec.linkage.arrays import TINY, Floats
+from linkspec.linkage.arrays import TINY, Floats, shares
 from linkspec.linkage.factors import COMMON
 from linkspec.linkage.margins import UNSEEN, Margin
 from linkspec.linkage.priors import obey, usual_levels
 
 _MOST_DIFFERING = 2.0  # pairs for each that agrees
 _START_PAIRS = 20.0  # what a class's starting table is worth
+_ALIKE_NAMES = 0.25  # the odds that twins were given names that are nearly the same
 MOST_LOOKALIKES = 0.05  # of the pairs that agree on some shared fields, those that share a personal one too
 
 
@@ -137,6 +138,13 @@ class NonMatchClasses:
                 table[k] = margin.with_gaps(match_margin * (margin.states.level < len(levels) - 1))
             elif kin.lookalike is not None and c in self.shared:
                 table[k] = margin.with_gaps(levels[margin.states.level] * margin.within_level(table[1]))
+            elif kin.lookalike is not None and margin.states.component.type == "given_name":
+                near = (
+                    margin.states.present
+                    & (margin.states.level > 1)
+                    & (margin.states.level < len(levels) - 1)
+                )
+                table[k] = margin.with_gaps(chance + _ALIKE_NAMES * shares(margin.spread * near))
             else:
                 table[k] = chance
         return obey(np.maximum(table, 1e-30), margin.states, "u", pairs)

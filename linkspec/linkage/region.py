@@ -67,7 +67,10 @@ class Region:
         classes = len(tables[0])
         forward = np.ones((classes, 1))
         for c, (to_signature, following, width) in enumerate(self._layers):
-            yield np.minimum(np.einsum("kn,kns->ks", forward, backward[c + 1][:, following]), 1) @ to_signature.T
+            yield (
+                np.minimum(np.einsum("kn,kns->ks", forward, backward[c + 1][:, following]), 1)
+                @ to_signature.T
+            )
             flow = forward[:, :, None] * (tables[c] @ to_signature)[:, None, :]
             target = following + width * np.arange(classes)[:, None, None]
             forward = np.bincount(target.ravel(), flow.ravel(), classes * width).reshape(classes, width)

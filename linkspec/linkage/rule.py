@@ -96,7 +96,7 @@ def derive(ledger: Ledger, doubt: Doubt, pairs: float, bounds: Bounds, method: i
     false = others.by_cut(linkable, from_top, steps, settled[Decision.LINK]).upper[::-1]
     sizes = ledger.matches + ledger.others
     links = (
-        Amounts(sizes, sizes, sizes, False)
+        Amounts(sizes, sizes, sizes, 0)
         .by_cut(linkable, from_top, steps, settled[Decision.LINK])
         .estimate[::-1]
     )

@@ -24,6 +24,7 @@ class Doubt:
     slope: float = 0.0  # and by this share of their size
     fewer_outside: float = 1.0  # factors on the matches outside the blocks
     more_outside: float = 1.0
+    clump: float = 1.0  # the records of a typical match's entity: a record that is missed takes as many pairs
     noise: bool = False
 
 
@@ -34,10 +35,10 @@ class Amounts:
     estimate: Floats
     low: Floats
     high: Floats
-    noise: bool
+    clump: float  # how many of them come together; 0 where the numbers are exact
 
     def total(self, weights: Floats) -> Amounts:
-        return Amounts(*(np.sum(part * weights) for part in (self.estimate, self.low, self.high)), self.noise)
+        return Amounts(*(np.sum(part * weights) for part in (self.estimate, self.low, self.high)), self.clump)
 
     def by_cut(self, weights: Floats, step: np.ndarray, steps: int, always: Floats) -> Amounts:
         """For each k from 0 to `steps`: the total over rows whose `step` is below k, plus the `always` rows."""
@@ -47,30 +48,31 @@ class Amounts:
                 part * always
             )
 
-        return Amounts(running(self.estimate), running(self.low), running(self.high), self.noise)
+        return Amounts(running(self.estimate), running(self.low), running(self.high), self.clump)
 
     @property
     def upper(self) -> Floats:
-        if not self.noise:
+        if not self.clump:
             return self.high
         # A Poisson count with a mean below 0.025 is nil, 39 times in 40.
-        counting = np.where(self.high < 0.025, 0, _Z * np.sqrt(self.high) + 0.5)
+        counting = np.where(self.high < 0.025 * self.clump, 0, self._noise(self.high))
         return self.estimate + np.hypot(self.high - self.estimate, counting)
 
     @property
     def lower(self) -> Floats:
-        if not self.noise:
+        if not self.clump:
             return self.low
-        return np.maximum(
-            self.estimate - np.hypot(self.estimate - self.low, _Z * np.sqrt(self.estimate) + 0.5), 0
-        )
+        return np.maximum(self.estimate - np.hypot(self.estimate - self.low, self._noise(self.estimate)), 0)
+
+    def _noise(self, mean: Floats) -> Floats:
+        return _Z * np.sqrt(self.clump * mean) + self.clump / 2
 
 
 def amounts(ledger: Ledger, doubt: Doubt) -> tuple[Amounts, Amounts]:
     """The matches and the non-matches of each row."""
     matches, others = ledger.matches, ledger.others
     if not doubt.noise:
-        return Amounts(matches, matches, matches, False), Amounts(others, others, others, False)
+        return Amounts(matches, matches, matches, 0), Amounts(others, others, others, 0)
     pairs = matches + others
     factor = np.exp2(doubt.bits + doubt.slope * np.minimum(np.abs(ledger.log_odds), 30))
 
@@ -81,4 +83,6 @@ def amounts(ledger: Ledger, doubt: Doubt) -> tuple[Amounts, Amounts]:
     low, high = part(matches, others)
     low = np.where(ledger.inside, low, matches * doubt.fewer_outside)
     high = np.where(ledger.inside, high, matches * doubt.more_outside)
-    return Amounts(matches, low, high, True), Amounts(others, *part(others, matches), True)
+    # Two entities that are confused make a false pair of each two of their records.
+    confused = max(doubt.clump**2 / 2, doubt.clump)
+    return Amounts(matches, low, high, doubt.clump), Amounts(others, *part(others, matches), confused)

@@ -31,5 +31,8 @@ def write_own_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[obj
         for row in (header, *rows):
             cells = [never_a_formula(cell) if isinstance(cell, str) else cell for cell in row]
             # Left to itself, the writer would not quote a carriage return.
-            quoting = csv.QUOTE_ALL if any("\r" in str(cell) for cell in cells) else csv.QUOTE_MINIMAL
-            csv.writer(file, lineterminator="\n", quoting=quoting).writerow(cells)
+            every = any("\r" in str(cell) for cell in cells)
+            writer = csv.writer(
+                file, lineterminator="\n", quoting=csv.QUOTE_ALL if every else csv.QUOTE_MINIMAL
+            )
+            writer.writerow(cells)

@@ -7,7 +7,7 @@ import re
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
-from typing import Any
+from typing import Any, TypeAlias
 
 import pyarrow as pa
 import pyarrow.parquet
@@ -17,7 +17,7 @@ from linkspec.sources.parquet import scan_of_copy
 from linkspec.sources.parts import Part, Scan
 
 # An Arrow array, or a plain sequence of values of any types.
-Cells = pa.Array | pa.ChunkedArray | Sequence[Any]
+Cells: TypeAlias = pa.Array | pa.ChunkedArray | Sequence[Any]
 
 
 class CopiedPart(Part):

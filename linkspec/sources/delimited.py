@@ -18,7 +18,7 @@ from linkspec.output import manifest
 from linkspec.output.csv_text import as_written
 from linkspec.sources.desk import Desk
 from linkspec.sources.parts import HEADER_ROWS, Scan, header_row, printable
-from linkspec.sources.text import CHUNK, TextPart, open_bytes
+from linkspec.sources.text import TextPart, chunks
 
 _OWN_HEADERS = (["left_source", "left_id", "right_source"], ["source", "id", "cluster_id"])
 
@@ -74,12 +74,23 @@ class Delimited(TextPart):
         import numpy as np
 
         feeds, quoted, tail = 0, False, b""
-        with open_bytes(self.path if self.in_place or not self._plain else self._plain) as file:
-            while chunk := file.read(CHUNK):
-                # Unlike bytes.count, this lets other threads run.
-                feeds += int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord("\n")))
-                quoted = quoted or self._quote.encode() in chunk
-                tail = chunk
+        long, first_long = 0, 0
+        for chunk in chunks(self.path if self.in_place or not self._plain else self._plain):
+            # Unlike bytes.count, numpy lets other threads run.
+            codes = np.frombuffer(chunk, np.uint8)
+            ends = np.flatnonzero(codes == ord("\n"))
+            quoted = quoted or self._quote.encode() in chunk
+            if not quoted:
+                bounds = np.concatenate([[0], ends, [len(chunk)]])
+                gaps = np.diff(np.searchsorted(np.flatnonzero(codes == ord(self._separator)), bounds))
+                found = feeds + 1 + np.flatnonzero((gaps >= len(self.header)) & (np.diff(bounds) > gaps + 2))
+                found = found[found > self._header_ends]
+                long, first_long = long + len(found), first_long or int(found[:1].sum())
+            feeds, tail = feeds + len(ends), chunk
+        # DuckDB overlooks a last value that is one too many if it is blank. On most rows that is a habit of
+        # the file; on a few, an unquoted separator may have pushed the values along.
+        if 0 < 2 * long <= feeds - self._header_ends:
+            raise self._too_long(f"line {first_long} of {self.label}")
         ending = tail[len(tail.rstrip()) :].count(b"\n")
         return Lines(feeds + (not tail.endswith(b"\n")) - self._header_ends, max(ending - 1, 0), quoted)
 
@@ -102,10 +113,7 @@ class Delimited(TextPart):
         if counts := re.search(r"Expected Number of Columns: (\d+) Found: (\d+)", said):
             expected, found = map(int, counts.groups())
             if found > expected:
-                return InputError(
-                    f"{where} has more values than the header's {expected}{shown}",
-                    f"put quotes round any value that holds `{printable(self._separator)}`",
-                )
+                return self._too_long(where, shown)
             return InputError(
                 f"{where} has {found} of the header's {expected} values{shown}",
                 "complete the row, or remove it if it is a note or a total",
@@ -114,6 +122,12 @@ class Delimited(TextPart):
             return InputError(f"{where} is over 2 MB long, or opens a quote that never closes")
         return InputError(
             f"{where} has a quote that does not close where its value ends{shown}", self._quoting_fix()
+        )
+
+    def _too_long(self, where: str, shown: str = "") -> InputError:
+        return InputError(
+            f"{where} has more values than the header's {len(self.header)}{shown}",
+            f"put quotes round any value that holds `{printable(self._separator)}`",
         )
 
     def _quoting_fix(self) -> str:

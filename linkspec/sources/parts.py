@@ -109,7 +109,7 @@ def choose(kind: str, written: str | None, names: Sequence[str], label: str) -> 
         raise InputError(f"{label} has no {kind} with anything in it")
     if written is None and len(names) == 1:
         return names[0]
-    if written in names:
+    if written is not None and written in names:
         return written
     for name in names:
         if written is not None and tidy_name(name).lower() == tidy_name(written).lower():

@@ -70,15 +70,16 @@ def _only_member(archive: zipfile.ZipFile, path: Path) -> str:
     return names[0]
 
 
-def _chunks(path: Path) -> Iterator[bytes]:
+def chunks(path: Path) -> Iterator[bytes]:
+    """The unpacked file, cut after line feeds where it has them."""
     with open_bytes(path) as file:
         while chunk := file.read(CHUNK) + file.readline(CHUNK):
             yield chunk
 
 
-def _encoding_of(chunks: Iterable[bytes], label: str) -> str:
+def _encoding_of(stretches: Iterable[bytes], label: str) -> str:
     """chardet's verdict on the first stretch that is more than ASCII, however far down that lies."""
-    sample = next((chunk for chunk in chunks if not chunk.isascii() or b"\0" in chunk[:4]), None)
+    sample = next((chunk for chunk in stretches if not chunk.isascii() or b"\0" in chunk[:4]), None)
     if sample is None:
         return "utf-8"
     import chardet
@@ -106,7 +107,7 @@ class TextPart(Part):
 
     @cached_property
     def encoding(self) -> str:
-        return self._declared or _encoding_of(_chunks(self.path), self.label)
+        return self._declared or _encoding_of(chunks(self.path), self.label)
 
     @property
     def in_place(self) -> bool:

@@ -38,16 +38,17 @@ def generate(folder, rows):
 
 
 def measure(*arguments):
-    """A process's seconds, its peak megabytes, and what it printed."""
+    """A process's seconds and CPU seconds, its peak megabytes, and what it printed."""
     start = time.perf_counter()
-    process = subprocess.Popen(arguments, cwd=ROOT, stdout=subprocess.PIPE, text=True)
+    environment = os.environ | {"TQDM_DISABLE": "1", "PYTHONWARNINGS": "ignore"}
+    process = subprocess.Popen(arguments, cwd=ROOT, env=environment, stdout=subprocess.PIPE, text=True)
     printed = process.stdout.read()
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         raise SystemExit(f"failed with status {process.returncode}: {printed}")
     peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return time.perf_counter() - start, peak_bytes / 1e6, printed
+    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak_bytes / 1e6, printed
 
 
 def command_line(folder):
@@ -57,21 +58,22 @@ def command_line(folder):
 
 def against_pgmpy(work):
     folder = apart(generate, work / "pgmpy", 20_000)
-    ours = min(command_line(folder)[0] for _ in range(3))
-    warm = float(measure(sys.executable, "-c", AFTER_IMPORTS, folder / "fuse.lk", folder / "out")[2])
-    theirs, _, printed = measure(sys.executable, "-m", "tests.benchmarks.fusion_stock", folder)
-    show(["20,000 rows a file", "linkspec, seconds", "stock pgmpy, seconds", "speed-up"])
+    *ours, _, _ = min(command_line(folder) for _ in range(3))
+    warm = measure(sys.executable, "-c", AFTER_IMPORTS, folder / "fuse.lk", folder / "out")[-1]
+    *theirs, _, printed = measure(sys.executable, "-m", "tests.benchmarks.fusion_stock", folder)
+    show(["20,000 rows a file", "linkspec", "stock pgmpy", "speed-up"])
     show(["---"] + ["---:"] * 3)
-    for name, mine, stock in (("whole process", ours, theirs), ("after imports", warm, float(printed))):
+    names = "seconds", "CPU seconds", "seconds after imports"
+    for name, mine, stock in zip(names, [*ours, float(warm)], [*theirs, float(printed)], strict=True):
         show([name, f"{mine:.2f}", f"{stock:.1f}", f"{stock / mine:.0f}×"])
 
 
 def scale(work):
-    show(["rows a file", "seconds", "peak MB"])
-    show(["---:"] * 3)
+    show(["rows a file", "seconds", "CPU seconds", "peak MB"])
+    show(["---:"] * 4)
     for rows in (250_000, 500_000, 1_000_000):
-        seconds, memory, _ = command_line(apart(generate, work / str(rows), rows))
-        show([f"{rows:,}", f"{seconds:.1f}", f"{memory:,.0f}"])
+        seconds, cpu, memory, _ = command_line(apart(generate, work / str(rows), rows))
+        show([f"{rows:,}", f"{seconds:.1f}", f"{cpu:.1f}", f"{memory:,.0f}"])
 
 
 def main():

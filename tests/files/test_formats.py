@@ -83,6 +83,13 @@ def test_what_is_particular_to_polars(load):
     assert load(frame, options="").rows == [["a", str(2**100)]]
 
 
+def test_damage_inside_a_parquet_file_is_put_down_to_that_file(load, tmp_path):
+    pq.write_table(pa.table({"id": range(5000), "name": ["Al"] * 5000}), tmp_path / "p.parquet")
+    data = (tmp_path / "p.parquet").read_bytes()
+    with pytest.raises(LinkspecError, match=r"cannot read p\.parquet"):
+        load(data[:20] + b"\xff" * 380 + data[400:], "p.parquet", ["name"])
+
+
 def test_a_stand_in_that_is_no_table(load):
     with pytest.raises(LinkspecError, match="is a list, not a table"):
         load([1, 2])
