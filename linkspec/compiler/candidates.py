@@ -81,11 +81,21 @@ def candidates_step(
 
 
 def sample_step(dialect: Dialect, design: Design, records: Sequence[int]) -> Step:
+    """Every pair in scope has the same chance, whichever of its sources comes first."""
     pairs = min(max(10 * sum(records), 60_000), 300_000)
-    cuts = [int(2**31 * min(1, _SAMPLED_RECORDS / max(count, 1))) for count in records]
+    # Two sources can each be drawn at a rate of its own. With more scopes, that would favour some.
+    sizes = records if len(design.pairing.scopes) == 1 else [sum(records) // 2] * len(records)
+    shares = [min(1, _SAMPLED_RECORDS / max(size, 1)) for size in sizes]
+    among = sum(design.pairing.pairs([round(n * share) for n, share in zip(records, shares, strict=True)]))
+    cuts = [int(2**31 * share) for share in shares]
     title = "draw pairs at random"
     return dialect.step(
-        "linkage/sample", title, pairing=design.pairing, cuts=cuts, pairs=pairs, block=SAMPLED
+        "linkage/sample",
+        title,
+        pairing=design.pairing,
+        cuts=cuts,
+        hands=max(round(among / pairs), 1),
+        block=SAMPLED,
     )
 
 

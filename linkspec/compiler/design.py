@@ -45,7 +45,7 @@ def is_whole(key: Key) -> bool:
 
 
 class Design:
-    """`keys` are those whose agreement a pattern must tell; by default, those of the spec's blocks, chosen or not."""
+    """A pattern must tell whether `keys` agree: by default, those of all the spec's blocks."""
 
     def __init__(self, spec: Spec, keys: Iterable[Key] | None = None) -> None:
         self.spec = spec

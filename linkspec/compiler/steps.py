@@ -36,7 +36,7 @@ def comment(text: object) -> str:
 
 
 class CompiledTemplates(jinja2.BytecodeCache):
-    """Jinja applies filters to constants as it compiles, so its code depends on the `files` that set it up."""
+    """Jinja applies filters to constants as it compiles, so its code depends on these `files` too."""
 
     def __init__(self, name: str, *files: Path) -> None:
         self._name = name

@@ -136,6 +136,7 @@ class SparkEngine(Engine):
         """As `store`, for rows that are on the executors."""
         self._files[self.folder / path] = frame = self.keep(frame)
         if self._tables_to:
+            (self.folder / path).parent.mkdir(exist_ok=True)
             self._write_there(frame, path.removesuffix(".parquet"), "parquet")
         else:
             self._download(frame, self.folder / path)

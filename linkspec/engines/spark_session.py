@@ -153,7 +153,11 @@ def _local_settings(threads: int, cleanup: ExitStack) -> dict[str, str]:
     scratch = Scratch()
     cleanup.callback(scratch.remove)
     log = scratch.path / "log4j2.properties"
-    log.write_text("rootLogger.level = off\n")
+    # Spark puts its own settings in place of any that name no appender.
+    log.write_text(
+        "appender.none.type = Null\nappender.none.name = none\n"
+        "rootLogger.level = off\nrootLogger.appenderRef.none.ref = none\n"
+    )
     for name, value in {"SPARK_LOCAL_IP": _LOOPBACK, "PYSPARK_PYTHON": sys.executable}.items():
         if name not in os.environ:
             os.environ[name] = value
@@ -202,11 +206,11 @@ def _copy(shared: Any, frames: Mapping[str, Any], cleanup: ExitStack) -> SparkSe
             cleanup.callback(_release, session)
         else:
             session = type(shared)(shared.sparkContext, shared._jsparkSession.cloneSession())
+        for name, view in views.items():
+            session.table(view).createOrReplaceTempView(f"`{frame_view(name).replace('`', '``')}`")
     finally:
         for name, frame in frames.items():
             frame.sparkSession.catalog.dropTempView(views[name])
-    for name, view in views.items():
-        session.table(view).createOrReplaceTempView(f"`{frame_view(name).replace('`', '``')}`")
     return session
 
 
@@ -246,7 +250,9 @@ def _check_java() -> None:
 @contextmanager
 def _quiet() -> Iterator[None]:
     """PySpark logs each error that it also raises, and warns of pandas, which no step here uses."""
-    loggers = [logging.getLogger(name) for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger")]
+    from pyspark.logger import PySparkLogger
+
+    loggers = [PySparkLogger.getLogger(f"{kind}QueryContextLogger") for kind in ("SQL", "DataFrame")]
 
     def never(record: logging.LogRecord) -> bool:
         return False

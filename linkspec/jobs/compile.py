@@ -56,7 +56,8 @@ def _linkage(workspace: Workspace, model: Path | None) -> list[str]:
     engine.record(records.records_step(dialect, spec))
     if not spec.blocks:
         return [
-            "The steps from the keys on need a fitted --model, which holds the blocks that a run searches for."
+            "The steps from the keys on need a fitted --model, "
+            "which holds the blocks that a run searches for."
         ]
     for step in (
         records.keys_step(dialect, design),

@@ -103,7 +103,8 @@ def link(
         content = dict(model)
     model_file.write(workspace.folder / "model.yaml", {key: content[key] for key in ("format", "linkage")})
 
-    summary = summarise(workspace, design, records, fitted, rule, clusters) | {"doubts": doubts}
+    summary = summarise(workspace, design, records, fitted, rule, clusters)
+    summary["doubts"] = doubts
     summary["fit"]["reused"] = saved is not None
     workspace.log("weigh up the blocks")
     summary["blocking"] = describe_blocking(workspace.spec, design, records, fitted, rule, choice)

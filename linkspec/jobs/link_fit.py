@@ -12,7 +12,7 @@ from linkspec.jobs.model_file import Saved
 from linkspec.jobs.pair_graph import PairGraph, pair_graph
 from linkspec.jobs.pair_shard import GraphShape
 from linkspec.jobs.workspace import Workspace
-from linkspec.linkage.arrays import Floats, Ints, probability
+from linkspec.linkage.arrays import TINY, Floats, Ints, probability
 from linkspec.linkage.evidence import Cells, Evidence
 from linkspec.linkage.fit import Fit, Resolver, fit
 from linkspec.linkage.ledger import Ledger, Spread
@@ -101,13 +101,15 @@ def fit_model(
         model, evidence.pairs, region.contains(spread.patterns), float(graph.scarcity.max())
     )
     if not result.doubt.noise and shape.plain:
-        ledger = everything
+        ledger, candidates = everything, Ledger.of_patterns(log_odds, evidence.candidates.pairs)
     else:
         # The draw gives the shape of what is outside the blocks; the model gives its size exactly.
-        lost = model.p * evidence.pairs * (1 - model.match.shares @ region.share(model.match.tables))
+        lost = model.p * evidence.pairs * float(1 - model.match.shares @ region.share(model.match.tables))
         beyond = ~region.contains(patterns)  # candidates that the fit could not tell were inside
-        lost = max(lost - evidence.candidates.pairs[beyond] @ probability(log_odds[beyond]), 0.1 * lost)
-        lost = min(lost, max(evidence.most_matches - candidates.matches.sum(), 0))
-        outside = everything[~everything.inside]
-        ledger = candidates + outside.scaled(lost / max(outside.matches.sum(), 1e-300))
+        lost = max(
+            lost - float(evidence.candidates.pairs[beyond] @ probability(log_odds[beyond])), 0.1 * lost
+        )
+        lost = min(lost, max(evidence.most_matches - float(candidates.matches.sum()), 0))
+        outside = everything[~everything.inside].on_steps()
+        ledger = candidates + outside.scaled(lost / max(float(outside.matches.sum()), TINY))
     return Fitted(evidence, result, graph, patterns, log_odds, spread, ledger, candidates)

@@ -187,7 +187,8 @@ def _restore(linkage: Mapping[str, Any], design: Design) -> Saved:
         for aspect, now in _structure(design, c).items():
             if (sorted(part[aspect]) != sorted(now)) if aspect == "keys" else part[aspect] != now:
                 raise InputError(
-                    f"the {aspect} of `{component.name}` were {part[aspect]} for the model, and are {now} in this spec",
+                    f"the {aspect} of `{component.name}` were {part[aspect]} for the model, "
+                    f"and are {now} in this spec",
                     _REFIT,
                 )
         level, band, flags = np.array(part["states"], np.int64).T
@@ -249,7 +250,7 @@ def _structure(design: Design, c: int) -> dict[str, Any]:
         "name": component.name,
         "type": component.type,
         "levels": [level.label for level in component.levels],
-        "tests": [getattr(level, "text", "") for level in written[:-1]],
+        "tests": [level.text for level in written[:-1]],
         "bands": [level.bands for level in component.levels],
         "keys": list(component.keys),
     }

@@ -60,7 +60,10 @@ def _rare_words(call: Tree, typer: FieldTyper) -> Key:
     given = branches(call)
     field = typer.check(given[0]) if 1 <= len(given) <= 2 else None
     if not isinstance(field, FieldValue) or field.kind != "text":
-        fix = f"write `{RARE_WORDS}(FIELD)` for a value's {_RARE_WORDS} rarest words, or `{RARE_WORDS}(FIELD, n)`"
+        fix = (
+            f"write `{RARE_WORDS}(FIELD)` for a value's {_RARE_WORDS} rarest words, "
+            f"or `{RARE_WORDS}(FIELD, n)`"
+        )
         raise mistake(call, f"`{RARE_WORDS}` needs a field that holds text", fix)
     count = whole_number(given[1], "the number of words", 1, 100) if given[1:] else _RARE_WORDS
     return Key(Call("list", "words", (field,)), written(call), rare=count)
@@ -72,8 +75,9 @@ def check_blocks(outline: Outline) -> tuple[tuple[Block, ...], tuple[Block, ...]
     found: dict[str, list[Block]] = {"block": [], "accept": []}
     taken: dict[str, Tree] = {}
     derived: dict[str, set[str]] = defaultdict(set)
+    outline.all("block", limits.MAX_BLOCKS, beside="accept")
     for rule, blocks in found.items():
-        for statement in outline.all(rule, limits.MAX_BLOCKS):
+        for statement in outline.all(rule):
             with outline.report.part():
                 block = _block(statement, typer, outline)
                 if not tokens(statement, "NAME"):

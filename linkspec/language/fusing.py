@@ -11,7 +11,7 @@ from lark import Token, Tree
 from linkspec import limits
 from linkspec.catalogue.types import TYPES
 from linkspec.language.diagnostics import Mistake
-from linkspec.language.expressions import Expr, fields_in
+from linkspec.language.expressions import Expr, Kind, fields_in
 from linkspec.language.fields import Fields
 from linkspec.language.kinds import A_KIND
 from linkspec.language.names import as_typed, listing, nearest
@@ -108,7 +108,7 @@ class FuseChecker:
     def _clauses(self, word: str) -> list[Tree]:
         return _clauses(self.statement, word)
 
-    def _kind(self, field: str) -> str:
+    def _kind(self, field: str) -> Kind:
         return TYPES[self.outline.field_types[field]].kind
 
     def _holders(self, field: str) -> list[str]:

@@ -32,11 +32,12 @@ class Outline:
             with report.part():
                 self._declare_type(name, tokens(statement, "NAME")[1])
 
-    def all(self, rule: str, most: int | None = None) -> list[Tree]:
-        found = [statement for statement in self.statements if statement.data == rule]
+    def all(self, rule: str, most: int | None = None, beside: str | None = None) -> list[Tree]:
+        found = [statement for statement in self.statements if statement.data in (rule, beside)]
         if most is not None and len(found) > most:
             with self.report.part():
-                raise mistake(found[most], f"a spec can have at most {most} `{rule}` lines", "use fewer")
+                kinds = f"`{rule}` and `{beside}`" if beside else f"`{rule}`"
+                raise mistake(found[most], f"a spec can have at most {most} {kinds} lines", "use fewer")
             self.report.raise_if_any()
         return found
 

@@ -19,6 +19,11 @@ def probability(log_odds: Floats | float) -> Floats:
     return 1 / (1 + np.exp2(-np.clip(log_odds, -1000, 1000)))
 
 
+def totals(group: Ints, values: Floats | Ints | Flags | None, groups: int = 0) -> Floats:
+    """The sum of `values` in each group, or the groups' sizes."""
+    return np.bincount(group, values, groups).astype(float, copy=False)
+
+
 def shares(counts: Floats) -> Floats:
     """Rows scaled to sum to 1; a row of zeros stays so."""
     return counts / np.maximum(counts.sum(axis=-1, keepdims=True), TINY)

@@ -3,7 +3,8 @@
 A matching has probability in proportion to the product of its pairs' odds. Each result here is a pair's
 *shift*: the bits that its rivals take from its odds. Small groups of rivals are summed exactly. Large ones
 use belief propagation, which is exact on trees but too sure of itself on short cycles, such as two twins
-in both files; so the odds that two pairs could exchange partners are added to it. Every step treats equal odds alike, so no tie is settled by the order of the records.
+in both files; so the odds that two pairs could exchange partners are added to it. Every step treats
+equal odds alike, so no tie is settled by the order of the records.
 """
 
 from __future__ import annotations

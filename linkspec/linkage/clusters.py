@@ -14,7 +14,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linkspec.linkage.arrays import Flags, Floats, Ints, components, renumber, scramble
+from linkspec.linkage.arrays import Flags, Floats, Ints, components, renumber, scramble, totals
 from linkspec.linkage.pairing import Pairing
 
 _UNIT = 2.0**-24  # probabilities are rounded to this, so that their sums do not depend on order
@@ -118,7 +118,7 @@ class _Limits:
 
     def tally(self, label: Ints, source: Ints, size: int, weight: Ints | None = None) -> Floats:
         cell = source.astype(np.intp) * size + label
-        return np.bincount(cell, weight, self._sources * size).reshape(self._sources, size)
+        return totals(cell, weight, self._sources * size).reshape(self._sources, size)
 
     def pairs_between(self, these: Floats, those: Floats) -> Floats:
         same = (these[self._apart] * those[self._apart]).sum(axis=0)
@@ -129,7 +129,7 @@ class _Limits:
         return (self.pairs_between(members, members) - paired) / 2
 
     def allow(self, entities: Floats) -> Flags:
-        return (entities[self._exclusive] <= 1).all(axis=0)
+        return np.logical_and.reduce(entities[self._exclusive] <= 1)
 
 
 class _Search:
@@ -145,7 +145,8 @@ class _Search:
 
     def merge_all(self, source: Ints, weight: Ints, hashes: Ints) -> tuple[Ints, float]:
         """Each node's cluster, and the expected number of false pairs that the merges make."""
-        limits, member, false_pairs = self._limits, np.arange(len(source)), 0.0
+        member: Ints = np.arange(len(source))
+        limits, false_pairs = self._limits, 0.0
         nodes = records = limits.tally(member, source, len(member), weight)
         entities = limits.tally(member, source, len(member))
         a, b, sums = self._a, self._b, self._sums

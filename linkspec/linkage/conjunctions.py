@@ -70,7 +70,7 @@ class Keys:
 
     def tightest(self) -> int:
         """The block of every field's rarest key."""
-        rarest = {self.fields[key]: key for key in np.lexsort((self.whole, -self.rates)).tolist()}
+        rarest = {self.fields[key]: key for key in np.lexsort((np.array(self.whole), -self.rates)).tolist()}
         return sum(1 << key for key in sorted(rarest.values(), key=lambda key: self.rates[key])[:_MOST_KEYS])
 
     def neighbours(self, union: Union) -> list[int]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linkspec.linkage.arrays import TINY, Floats, Ints, distinct_rows, shares
+from linkspec.linkage.arrays import TINY, Floats, Ints, distinct_rows, shares, totals
 from linkspec.linkage.em import EM
 from linkspec.linkage.non_matches import MOST_LOOKALIKES, Kin
 
@@ -80,7 +80,7 @@ def grow(em: EM, refuted: Floats | None = None) -> int:
     )
 
     added: list[set[int]] = []
-    cells = sorted(np.flatnonzero(worthy), key=lambda cell: -deviance[cell])
+    cells: list[int] = sorted(np.flatnonzero(worthy).tolist(), key=lambda cell: -deviance[cell])
     fields_of = {cell: set(np.flatnonzero(agrees[cell]).tolist()) for cell in cells}
 
     def add(cell: int) -> bool:
@@ -115,6 +115,6 @@ def _deviance(excess: Floats, expected: Floats) -> Floats:
 def _start(em: EM, coarse: _Coarse, cell: int, c: int) -> Floats:
     """A new class's table: mostly the cell's own states. It can never agree better than the cell does."""
     margin, members, kinds = em.margins[c], coarse.cell_of == cell, coarse.kinds[c]
-    seen = np.bincount(em.patterns[members, c], em.pairs[members], len(margin.states))
+    seen = totals(em.patterns[members, c], em.pairs[members], len(margin.states))
     agreeing = margin.spread * np.where(kinds == coarse.kind[cell, c], 1, 0.1 * (kinds == _NEAR))
     return margin.with_gaps(0.8 * shares(seen) + 0.2 * shares(agreeing))

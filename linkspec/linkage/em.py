@@ -9,7 +9,7 @@ import numpy as np
 
 from linkspec.language.spec import Probability
 from linkspec.linkage import factors
-from linkspec.linkage.arrays import TINY, Floats, Ints, probability, scramble, shares
+from linkspec.linkage.arrays import TINY, Floats, Ints, probability, scramble, shares, totals
 from linkspec.linkage.evidence import Cells, Evidence
 from linkspec.linkage.layout import States, index_states
 from linkspec.linkage.margins import Margin
@@ -123,11 +123,11 @@ class EM:
         log_m, in_match = self._design.posterior(self.sizes[:first], [table[:first] for table in self.tables])
         log_u, in_other = self._design.posterior(self.sizes[first:], [table[first:] for table in self.tables])
         chances = self.cells.chances(log_m - log_u - self._log_factor)
-        matches = np.bincount(self.cells.pattern, self.cells.pairs * chances, len(log_m))
+        matches = totals(self.cells.pattern, self.cells.pairs * chances, len(log_m))
         others = np.maximum(self.pairs - matches, 0)
         weights = np.concatenate([in_match * matches, in_other * others])
         doubtful = float(np.sum(self.cells.pairs * np.minimum(chances, 1 - chances)))
-        refuted = np.bincount(
+        refuted = totals(
             self.cells.pattern, self.cells.pairs * (self.cells.shift < _BEATEN) * (1 - chances), len(log_m)
         )
         return Expectation(matches, self._design.count(weights), refuted, self.matches, doubtful)
@@ -170,7 +170,7 @@ class EM:
         return [self.sizes, *self.tables, self.match.odds, self.match.odds_moved, self.match.tilt]
 
     def maximise(self, counts: list[Floats], shape_matches: bool = True) -> None:
-        """One component at a time, each given the others. With `shape_matches` off, only their number moves."""
+        """One component at a time. With `shape_matches` off, only the number of matches moves."""
         self.iterations += 1
         first, sizes = self.first, self.sizes
         for c, seen in enumerate(self.region.sweep(self.tables)):
@@ -249,7 +249,7 @@ class EM:
             most = kin.most if kin.lookalike is None else MOST_LOOKALIKES * sizes[first + 1]
             sizes[first + k] = min(sizes[first + k], most)
         room = pairs * (1 - share)
-        sizes[first + 1 :] *= min(1, 0.9 * room / max(sizes[first + 1 :].sum(), 1e-9))
+        sizes[first + 1 :] *= min(1, 0.9 * float(room / max(sizes[first + 1 :].sum(), 1e-9)))
         sizes[first] = room - sizes[first + 1 :].sum()
 
     def model(self) -> Model:

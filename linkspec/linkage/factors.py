@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from linkspec.linkage.arrays import TINY, Floats, Ints, distinct_rows, shares
+from linkspec.linkage.arrays import TINY, Floats, Ints, distinct_rows, shares, totals
 from linkspec.linkage.margins import Margin
 from linkspec.linkage.mixture import Mixture, Patterns
 
@@ -39,7 +39,7 @@ def gaps(margins: Sequence[Margin], patterns: Ints, pairs: Floats, records: int)
     lacks = np.stack([~margins[c].states.present[patterns[:, c]] for c in gappy], axis=1)
     masks, place = distinct_rows(lacks.astype(np.int8))
     # Gaps belong to records, so the sample holds no more evidence than it has records.
-    counts = shares(np.bincount(place, pairs)) * min(records, pairs.sum())
+    counts = shares(totals(place, pairs)) * min(records, pairs.sum())
     overall = (counts @ masks + 0.5) / (counts.sum() + 1)
     odds = overall / (1 - overall) * np.array([[0.4], [2.5], [12.0]])
     rates, sizes = odds / (1 + odds), np.array([0.7, 0.25, 0.05])

@@ -20,7 +20,8 @@ def doubts(model: Model, evidence: Evidence, candidates: Ledger, lost: float, tr
         return ["There are no pairs to compare: a source has too few rows. Check the files and any `where`."]
     if not evidence.candidates.pairs.sum():
         return [
-            "No pair agrees on all the keys of any block. Check that the key fields are filled alike in each source, or add looser blocks."
+            "No pair agrees on all the keys of any block. Check that the key fields are filled alike "
+            "in each source, or add looser blocks."
         ]
     if not trained:
         return []
@@ -35,8 +36,8 @@ def doubts(model: Model, evidence: Evidence, candidates: Ledger, lost: float, tr
     open_fields = [c for c in informative if not model.layout.components[c].fixed("m")]
     if len(informative) < _FEWEST_FIELDS and (open_fields or not informative):
         return [
-            f"Too few fields: a fit needs at least {_FEWEST_FIELDS} compared fields whose values vary, and here there "
-            f"are {len(informative)} ({names}). Add fields, or fix m, u and p in the spec."
+            f"Too few fields: a fit needs at least {_FEWEST_FIELDS} compared fields whose values vary, "
+            f"and here there are {len(informative)} ({names}). Add fields, or fix m, u and p in the spec."
         ]
 
     pairs = candidates.matches + candidates.others
@@ -44,12 +45,13 @@ def doubts(model: Model, evidence: Evidence, candidates: Ledger, lost: float, tr
     sure = float(pairs[candidates.matches > 0.9 * pairs].sum())
     if evidence.pairs < 10 * _FEWEST_MATCHES and open_fields:
         return [
-            f"Too few pairs: {evidence.pairs:,} cannot show how matches differ from non-matches. Add records, {_FIX}."
+            f"Too few pairs: {evidence.pairs:,} cannot show how matches differ from non-matches. "
+            f"Add records, {_FIX}."
         ]
     if sure < _FEWEST_MATCHES and open_fields:
         return [
-            f"No true matches, or too few to learn from: only {sure:,.0f} pairs stand clearly apart from chance. If the "
-            f"files do hold the same entities, add fields or looser blocks, {_FIX}."
+            f"No true matches, or too few to learn from: only {sure:,.0f} pairs stand clearly apart from "
+            f"chance. If the files do hold the same entities, add fields or looser blocks, {_FIX}."
         ]
     return _relatives(model, informative) or _overlap(candidates, found, lost)
 
@@ -69,8 +71,8 @@ def _relatives(model: Model, informative: list[int]) -> list[str]:
     ]
     if shared and not personal:
         return [
-            "Relatives cannot be told from matches: every field that says much is one that a household shares. "
-            "Add a field that differs within a household, such as a given name or a date of birth."
+            "Relatives cannot be told from matches: every field that says much is one that a household "
+            "shares. Add a field that differs within a household, such as a given name or a date of birth."
         ]
     # A field that usually names a person, or most of the personal fields, should usually agree on a match.
     failing = [c for c in personal if c in shares and shares[c][0][-1] > 0.5]
@@ -83,9 +85,9 @@ def _relatives(model: Model, informative: list[int]) -> list[str]:
             else "There may be no true matches"
         )
         return [
-            f"{cause}: {shares[worst][0][-1]:.0%} of the fitted matches disagree outright on `{components[worst].name}`. "
-            "Check that the files hold the same entities and that the column is right; name with `shared` any other "
-            "fields that a household has in common; add personal fields."
+            f"{cause}: {shares[worst][0][-1]:.0%} of the fitted matches disagree outright on "
+            f"`{components[worst].name}`. Check that the files hold the same entities and that the column is "
+            "right; name with `shared` any other fields that a household has in common; add personal fields."
         ]
     return []
 
@@ -100,7 +102,7 @@ def _overlap(candidates: Ledger, found: float, lost: float) -> list[str]:
         ]
     if lost > found:
         return [
-            f"The fit puts most of the matches ({lost:,.0f} of {found + lost:,.0f}) outside the blocks, where it cannot "
-            "see them. Add looser blocks."
+            f"The fit puts most of the matches ({lost:,.0f} of {found + lost:,.0f}) outside the blocks, "
+            "where it cannot see them. Add looser blocks."
         ]
     return []

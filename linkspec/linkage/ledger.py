@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from linkspec.linkage.arrays import Flags, Floats, Ints, probability
+from linkspec.linkage.arrays import Flags, Floats, Ints, probability, totals
 from linkspec.linkage.evidence import Status
 from linkspec.linkage.model import Model
 
@@ -16,6 +16,10 @@ _STEPS = 64  # groups per bit, where pairs are not grouped by pattern
 _SURE = 64.0  # bits beyond which all pairs share a group
 MOST_LISTED = 50_000
 _DRAWS = 50_000
+
+
+def _step(log_odds: Floats) -> Ints:
+    return np.floor((np.clip(log_odds, -_SURE, _SURE) + TOLERANCE + _SURE) * _STEPS).astype(np.intp)
 
 
 @dataclass(frozen=True)
@@ -31,15 +35,24 @@ class Ledger:
     @classmethod
     def of_pairs(cls, log_odds: Floats, status: Ints | None = None, pairs: Floats | None = None) -> Ledger:
         """Of candidates: single pairs or, with `pairs`, groups of them with equal odds."""
-        step = np.floor((np.clip(log_odds, -_SURE, _SURE) + TOLERANCE + _SURE) * _STEPS).astype(np.intp)
-        group = step * len(Status) + (0 if status is None else status)
+        group = _step(log_odds) * len(Status) + (0 if status is None else status)
         matches, others = probability(log_odds), probability(-log_odds)
         if pairs is not None:
             matches, others = matches * pairs, others * pairs
-        matches, others = np.bincount(group, matches), np.bincount(group, others)
+        matches, others = totals(group, matches), totals(group, others)
         used = np.flatnonzero(matches + others)
         step, status = np.divmod(used, len(Status))
         return cls(step / _STEPS - _SURE, matches[used], others[used], status, np.ones(len(used), bool))
+
+    @classmethod
+    def of_patterns(cls, log_odds: Floats, pairs: Floats) -> Ledger:
+        """Of candidates, with a row for each pattern at its very odds."""
+        matches, others = pairs * probability(log_odds), pairs * probability(-log_odds)
+        return cls(log_odds, matches, others, np.full(len(pairs), Status.OPEN), np.ones(len(pairs), bool))
+
+    def on_steps(self) -> Ledger:
+        """With odds rounded down as in `of_pairs`, so that no cut falls inside one of its groups."""
+        return replace(self, log_odds=_step(self.log_odds) / _STEPS - _SURE)
 
     def __add__(self, other: Ledger) -> Ledger:
         return Ledger(
@@ -72,7 +85,9 @@ class Spread:
         possible = [np.flatnonzero(margin > 1e-25) for margin in margins]
         complete = np.prod([float(len(states)) for states in possible]) <= MOST_LISTED
         if complete:
-            patterns = np.stack([axis.ravel() for axis in np.meshgrid(*possible, indexing="ij")], axis=1)
+            patterns: Ints = np.stack(
+                [axis.ravel() for axis in np.meshgrid(*possible, indexing="ij")], axis=1
+            )
             m, u = np.exp2(model.match.log_density(patterns)), np.exp2(model.log_u(patterns))
         else:
             patterns = model.match.draw(_DRAWS, np.random.default_rng(seed))

@@ -12,7 +12,7 @@ from linkspec.linkage.layout import Component, States
 
 
 def usual_levels(component: Component, errors: float) -> Floats:
-    """A guess at m for each level but `missing`: `errors` miss the first level, and a third of those miss all."""
+    """A guess at m, `missing` aside: `errors` miss the first level, and a third of those miss all."""
     count = len(component.levels) - 1
     if component.role != "comparison" or count == 1:
         return np.full(count, 1 / count)

@@ -1,4 +1,4 @@
-"""A saved model on files of another size: what each class looks like stands, but not how many pairs it has."""
+"""A saved model on files of another size: each class keeps its shape, but not its number of pairs."""
 
 from __future__ import annotations
 

@@ -11,17 +11,23 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from linkspec.errors import LimitError
-from linkspec.linkage.arrays import Flags, Floats, Ints
+from linkspec.linkage.arrays import Flags, Floats, Ints, totals
 from linkspec.linkage.layout import States, Term
 
 Scheme = Sequence[Sequence[Term]]  # a union of blocks, each a conjunction
 
 _INSIDE = -1  # the node reached once a block has agreed in full
 _MOST_NODES = 20_000
+_MOST_BLOCKS = 62  # each has a bit of one integer
 
 
 class Region:
     def __init__(self, states: Sequence[States], scheme: Scheme) -> None:
+        if len(scheme) > _MOST_BLOCKS:
+            raise LimitError(
+                "there are too many `accept` passes to search for blocks beside them",
+                "write the `block` lines yourself, or use fewer passes",
+            )
         # For each component and state, a bit for each block that the state leaves possible.
         self.allowed = [np.full(len(part), (1 << len(scheme)) - 1, np.int64) for part in states]
         ending = [0] * len(states)
@@ -65,7 +71,7 @@ class Region:
         """P(Γ* | state) for each component in turn. The caller may update each table as it goes."""
         backward = self._backward(tables)
         classes = len(tables[0])
-        forward = np.ones((classes, 1))
+        forward: Floats = np.ones((classes, 1))
         for c, (to_signature, following, width) in enumerate(self._layers):
             yield (
                 np.minimum(np.einsum("kn,kns->ks", forward, backward[c + 1][:, following]), 1)
@@ -73,7 +79,7 @@ class Region:
             )
             flow = forward[:, :, None] * (tables[c] @ to_signature)[:, None, :]
             target = following + width * np.arange(classes)[:, None, None]
-            forward = np.bincount(target.ravel(), flow.ravel(), classes * width).reshape(classes, width)
+            forward = totals(target.ravel(), flow.ravel(), classes * width).reshape(classes, width)
 
     def _backward(self, tables: Sequence[Floats]) -> list[Floats]:
         messages = [np.tile(self._accepting, (len(tables[0]), 1))]

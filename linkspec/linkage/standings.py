@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from linkspec.linkage import assignment
-from linkspec.linkage.arrays import Flags, Floats, Ints, probability, renumber
+from linkspec.linkage.arrays import Flags, Floats, Ints, probability, renumber, totals
 from linkspec.linkage.evidence import Cells, Status
 from linkspec.linkage.pairing import Pairing
 
@@ -105,7 +105,7 @@ def stand(
     both = pairing.cardinality == "one-to-one"
     own += assignment.shifts(left, right, own, nodes, both)
     likely = np.flatnonzero(own > -20 if counts is None else (own > -20) & counts)
-    partnered = np.bincount(
+    partnered = totals(
         np.zeros(len(likely), int) if scope is None else scope[likely],
         probability(own[likely]),
         len(scarcity),

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linkspec.linkage.arrays import TINY, Floats
+from linkspec.linkage.arrays import TINY, Flags, Floats, Ints
 from linkspec.linkage.ledger import Ledger
 
 _Z = 1.96
@@ -37,11 +37,12 @@ class Amounts:
     high: Floats
     clump: float  # how many of them come together; 0 where the numbers are exact
 
-    def total(self, weights: Floats) -> Amounts:
-        return Amounts(*(np.sum(part * weights) for part in (self.estimate, self.low, self.high)), self.clump)
+    def total(self, rows: Flags) -> Amounts:
+        estimate, low, high = (np.asarray(part[rows].sum()) for part in (self.estimate, self.low, self.high))
+        return Amounts(estimate, low, high, self.clump)
 
-    def by_cut(self, weights: Floats, step: np.ndarray, steps: int, always: Floats) -> Amounts:
-        """For each k from 0 to `steps`: the total over rows whose `step` is below k, plus the `always` rows."""
+    def by_cut(self, weights: Flags, step: Ints, steps: int, always: Flags) -> Amounts:
+        """For each k up to `steps`: the total over rows whose `step` is below k, and the `always` rows."""
 
         def running(part: Floats) -> Floats:
             return np.concatenate([[0], np.cumsum(np.bincount(step, part * weights, steps))]) + np.sum(

@@ -55,7 +55,8 @@ def _linkage(summary: Mapping[str, Any]) -> list[str]:
     lines = [
         f"Linked {sources}, {job['cardinality']}." if job["kind"] == "link" else f"Deduplicated {sources}.",
         f"Compared {pairs['candidates']:,} of {plural(pairs['total'], 'pair')}: "
-        f"{plural(decisions['link'], 'link')}, {decisions['review']:,} to review, {plural(clusters['count'], 'cluster')}.",
+        f"{plural(decisions['link'], 'link')}, {decisions['review']:,} to review, "
+        f"{plural(clusters['count'], 'cluster')}.",
         "",
         *_estimates(summary),
         "",
@@ -63,14 +64,16 @@ def _linkage(summary: Mapping[str, Any]) -> list[str]:
     if clusters["pairs_added"] or clusters["links_dropped"]:
         truth = summary.get("evaluation", {}).get("clusters")
         lines += [
-            f"Clusters add {plural(clusters['pairs_added'], 'pair')} and drop {plural(clusters['links_dropped'], 'link')}; "
-            f"expect {amount(clusters['expected_false_pairs'])} false and {amount(clusters['expected_missed_pairs'])} missed pairs"
+            f"Clusters add {plural(clusters['pairs_added'], 'pair')} "
+            f"and drop {plural(clusters['links_dropped'], 'link')}; "
+            f"expect {amount(clusters['expected_false_pairs'])} false "
+            f"and {amount(clusters['expected_missed_pairs'])} missed pairs"
             + (f" (true: {truth['false_pairs']:,} and {truth['missed_pairs']:,})." if truth else ".")
         ]
     if (accepted := summary["accepted"])["pairs"]:
         lines.append(
-            f"Accepted {plural(accepted['pairs'], 'pair')} outright: the model doubts {accepted['doubted']:,}, "
-            f"and {accepted['disputed']:,} have rivals and go to review."
+            f"Accepted {plural(accepted['pairs'], 'pair')} outright: the model doubts "
+            f"{accepted['doubted']:,}, and {accepted['disputed']:,} have rivals and go to review."
         )
     for name, facts in summary["records"].items():
         if facts["left_out"]:

@@ -57,7 +57,8 @@ def advice(summary: Mapping[str, Any]) -> list[str]:
         "mu": settled,
         "omega2": settled,
         "precision": settled,
-        "lambda": "tied or outranked pairs stay unlinked. Add a bound on μ or precision, so that they go to review",
+        "lambda": "tied or outranked pairs stay unlinked. "
+        "Add a bound on μ or precision, so that they go to review",
         "recall": blocks,
         "omega": blocks,
         "omega1": blocks,

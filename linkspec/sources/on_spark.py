@@ -87,7 +87,7 @@ def _options(spark: SparkSession, url: str, location: Location) -> dict[str, str
     from pyspark.errors import AnalysisException
 
     try:
-        spark.read.format("binaryFile").load(f"{url}/_delta_log/*.json")
+        spark.read.format("binaryFile").load(f"{url}/_delta_log/*.json").inputFiles()
         return {"format": "delta", "path": url}  # Its Parquet files hold deleted rows too.
     except AnalysisException:
         files = spark.read.format("binaryFile").load(url).inputFiles()

@@ -92,7 +92,7 @@ def verdicts(summary):
 
 
 def study(seeds, most_records=30_000):
-    """For each kind of claim, whether it was true in each run that made it; and the runs that were in doubt."""
+    """Whether each kind of claim was true in each run that made it; and how many runs were in doubt."""
     claims, doubted = {}, 0
     for seed in seeds:
         case = population(seed, most_records)

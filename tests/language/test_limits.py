@@ -1,7 +1,7 @@
 import pytest
 
 from linkspec import limits
-from linkspec.errors import LimitError
+from linkspec.errors import InputError, LimitError
 from linkspec.language.diagnostics import SpecError
 from linkspec.language.loader import read_spec_text
 
@@ -25,6 +25,7 @@ def chain(length, use="f{next}"):
         (lambda n: lines("field f{n}: name = given", n - 1), limits.MAX_FIELDS),
         (lambda n: f"compare age {{\n{lines('difference <= {n}', n - 1)}}}", limits.MAX_LEVELS),
         (lambda n: lines("block b{n} on age", n), limits.MAX_BLOCKS),
+        (lambda n: "block on age\n" + lines("accept a{n} on age", n - 1), limits.MAX_BLOCKS),
         (lambda n: lines("block on age within {n}", n), limits.MAX_DERIVED_KEYS),
         (lambda n: "block on " + ", ".join(["age"] * n), limits.MAX_KEYS),
         (chain, limits.MAX_FIELD_CHAIN),
@@ -68,5 +69,7 @@ def test_a_data_file_given_as_the_spec_gets_a_short_answer(load, tmp_path):
     with pytest.raises(SpecError, match="at most 60,000 words"):
         load("1,Ada,Lovelace\n" * 20_000)
     (tmp_path / "people.csv").write_text("1,Ada,Lovelace\n" * 200_000)
-    with pytest.raises(LimitError, match="is too large"):
+    with pytest.raises(InputError, match="is not a spec"):
         read_spec_text(tmp_path / "people.csv")
+    with pytest.raises(LimitError, match="is too large"):
+        read_spec_text((tmp_path / "people.csv").rename(tmp_path / "people.lk"))

@@ -38,4 +38,7 @@ def assert_same(on_duckdb, on_spark):
     summaries = [json.loads((folder / "summary.json").read_bytes()) for folder in (on_duckdb, on_spark)]
     assert "spark" in summaries[1]["versions"]
     expected, found = (figures(summary | {"versions": None, "inputs": None}) for summary in summaries)
-    assert found == pytest.approx(expected, rel=1e-6, abs=1e-9)
+    assert found == {
+        name: pytest.approx(figure, rel=1e-6, abs=1e-9) if isinstance(figure, float) else figure
+        for name, figure in expected.items()
+    }

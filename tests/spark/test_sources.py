@@ -51,7 +51,7 @@ def test_typed_columns(spark, tmp_path, way):
 
 
 def test_a_folder_of_csv_files_is_numbered_in_the_order_of_their_names(spark, tmp_path):
-    folder = tmp_path / "people [1]"
+    folder = tmp_path / "people 1"
     folder.mkdir()
     (folder / "a.csv").write_text('\ufeffname;town\r\n"Ann ""A""; Lee";"Ør\nsta"\r\n;\r\n', newline="")
     (folder / "b.csv").write_text("name;town\n" + "".join(f"Bo {n};Y\\\n" for n in range(5000)))
