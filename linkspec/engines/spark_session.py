@@ -153,10 +153,10 @@ def _local_settings(threads: int, cleanup: ExitStack) -> dict[str, str]:
     scratch = Scratch()
     cleanup.callback(scratch.remove)
     log = scratch.path / "log4j2.properties"
-    # Spark puts its own settings in place of any that name no appender.
+    # Spark puts its own settings in place of any that name no appender, and remarks on any other level.
     log.write_text(
         "appender.none.type = Null\nappender.none.name = none\n"
-        "rootLogger.level = off\nrootLogger.appenderRef.none.ref = none\n"
+        "rootLogger.level = warn\nrootLogger.appenderRef.none.ref = none\n"
     )
     for name, value in {"SPARK_LOCAL_IP": _LOOPBACK, "PYSPARK_PYTHON": sys.executable}.items():
         if name not in os.environ:
@@ -204,6 +204,10 @@ def _copy(shared: Any, frames: Mapping[str, Any], cleanup: ExitStack) -> SparkSe
         if is_connect(shared):
             session = shared.cloneSession()
             cleanup.callback(_release, session)
+            # PySpark gives each checkpoint to the thread's active session, and has no public way to set that.
+            active = type(session)._active_session
+            cleanup.callback(setattr, active, "session", getattr(active, "session", None))
+            active.session = session
         else:
             session = type(shared)(shared.sparkContext, shared._jsparkSession.cloneSession())
         for name, view in views.items():

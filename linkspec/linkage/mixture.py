@@ -84,6 +84,7 @@ class Mixture:
     def draw(self, count: int, rng: np.random.Generator) -> Ints:
         """`count` patterns, shared among the classes in proportion."""
         ends = np.round(np.cumsum(shares(self.shares)) * count).astype(int)
+        ends[-1] = count  # With no records, no class has a share.
         patterns = np.empty((count, len(self.tables)), np.int16)
         for k, (start, end) in enumerate(zip([0, *ends[:-1]], ends, strict=True)):
             for c, table in enumerate(self.tables):

@@ -1,4 +1,4 @@
-"""Accuracy, and expected errors beside true ones: `python -m tests.benchmarks.accuracy`. Needs LINKSPEC_DATA."""
+"""F1, and expected errors beside true ones: `python -m tests.benchmarks.accuracy`. Needs LINKSPEC_DATA."""
 
 import os
 import tempfile
