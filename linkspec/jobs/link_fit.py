@@ -53,10 +53,10 @@ class Fitted:
 def _resolver(graph: PairGraph) -> Resolver:
     """Scarcity feeds on itself where nearly every record has a partner, so a hearing may be held again."""
 
-    def resolve(log_odds: Floats, patterns: Ints) -> Cells:
+    def resolve(log_odds: Floats, patterns: Ints, crude: bool) -> Cells:
         for _ in range(_MOST_HEARINGS):
             before = graph.scarcity
-            cells = graph.cells(log_odds, patterns)
+            cells = graph.cells(log_odds, patterns, crude)
             if not before.any() or np.abs(graph.scarcity - before).max() < 1:
                 break
         return cells

@@ -20,7 +20,7 @@ from linkspec.linkage.clusters import ClusterCounts
 from linkspec.linkage.evidence import Cells
 from linkspec.linkage.ledger import Ledger
 from linkspec.linkage.rule import Rule
-from linkspec.linkage.standings import scarcity_bits
+from linkspec.linkage.standings import FIRST_FLOOR, FLOOR, scarcity_bits
 
 Part = TypeVar("Part")
 _PLACES = 9  # The last digits of a long sum depend on the order of its terms.
@@ -43,9 +43,9 @@ class PairGraph(ABC):
         self.engine, self.shape = engine, shape
         self.scarcity: Floats = np.zeros(len(shape.pairing.scopes))
 
-    def cells(self, log_odds: Floats, patterns: Ints) -> Cells:
+    def cells(self, log_odds: Floats, patterns: Ints, crude: bool = False) -> Cells:
         """The contenders of `patterns`, by place in it and shift, for the fit. Updates `scarcity`."""
-        odds = self._with_entities(Odds(log_odds, self.scarcity))
+        odds = self._with_entities(Odds(log_odds, self.scarcity, floor=FIRST_FLOOR if crude else FLOOR))
         cells, partnered, duplicates = zip(
             *self._each(lambda shard: shard.cells(odds, patterns), odds), strict=True
         )

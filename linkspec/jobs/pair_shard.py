@@ -50,11 +50,12 @@ class Odds:
     by_pattern: Floats  # in bits
     scarcity: Floats
     typical_within: float = 0  # the mean probability of a match inside a deduplicated source
+    floor: float = FLOOR
 
     @property
     def heard(self) -> Flags:
         """The patterns whose pairs are contenders."""
-        return self.by_pattern >= FLOOR - self.scarcity.max()
+        return self.by_pattern >= self.floor - self.scarcity.max()
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ class Shard:
     def moments_within(self, odds: Odds) -> Floats:
         """The sums of the squared and plain probabilities of pairs inside a source."""
         chances = self._edges_within(
-            self._owned(contenders(self._pairs, odds.by_pattern, odds.scarcity)), odds
+            self._owned(contenders(self._pairs, odds.heard)), odds
         )
         return np.array([(chances.probability**2).sum(), chances.probability.sum()])
 
@@ -163,7 +164,7 @@ class Shard:
         return self._judged
 
     def _hear(self, odds: Odds, judge: bool) -> _Hearing:
-        pairs, entities = contenders(self._pairs, odds.by_pattern, odds.scarcity), None
+        pairs, entities = contenders(self._pairs, odds.heard), None
         if self._shape.has_entities:
             whole = pairs if self._own is None else pairs[self._own[pairs.left] & self._own[pairs.right]]
             edges = self._edges_within(whole, odds)

@@ -9,6 +9,8 @@ equal odds alike, so no tie is settled by the order of the records.
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from linkspec.linkage.arrays import Flags, Floats, Ints, components, distinct_rows, renumber
@@ -16,19 +18,28 @@ from linkspec.linkage.arrays import Flags, Floats, Ints, components, distinct_ro
 _CAP = 300.0  # bits; keeps odds finite
 _EXACT_SIDE = 6  # groups with at most this many records on their smaller side are summed exactly
 _EXACT_CELLS = 2_000_000
-_NEGLIGIBLE = 1e-6
-_PRUNINGS, _ROUNDS = 3, 30
+_PRUNINGS = 3
+_NOISE = 1e-13  # as a share of a sum
 
 
-def shifts(left: Ints, right: Ints, log_odds: Floats, nodes: int, both: bool) -> Floats:
+class Care(NamedTuple):
+    negligible: float  # the odds below which a pair has no effect on its rivals
+    rounds: int  # of belief propagation
+
+
+FINE, ROUGH = Care(1e-6, 30), Care(3e-3, 6)
+
+
+def shifts(left: Ints, right: Ints, log_odds: Floats, nodes: int, both: bool, care: Care = FINE) -> Floats:
     """Left ends have one partner at most; with `both`, right ends too. Ends are below `nodes`."""
     odds = np.exp2(np.clip(log_odds, -_CAP, _CAP))
     if not both:
         return -np.log2(1 + _others(left, odds, nodes))
     shift = np.zeros(len(odds))
-    contested = np.flatnonzero(_repeated(left, nodes) | _repeated(right, nodes))
+    repeated = np.bincount(np.concatenate([left, right]), minlength=nodes) > 1
+    contested = np.flatnonzero(repeated[left] | repeated[right])
     used, (a, b) = renumber(nodes, left[contested], right[contested])
-    shift[contested] = _contest(a.astype(np.intp), b.astype(np.intp), odds[contested], len(used))
+    shift[contested] = _contest(a.astype(np.intp), b.astype(np.intp), odds[contested], len(used), care)
     return shift
 
 
@@ -40,10 +51,6 @@ def leads(ends: Ints, log_odds: Floats, nodes: int) -> Flags:
     return top & (np.bincount(ends[top], minlength=nodes)[ends] == 1)
 
 
-def _repeated(ends: Ints, nodes: int) -> Flags:
-    return (np.bincount(ends, minlength=nodes) > 1)[ends]
-
-
 def _others(ends: Ints, values: Floats, nodes: int) -> Floats:
     """The sum over the other pairs at each pair's end. Total less own would cancel to noise."""
     total = np.bincount(ends, values, nodes)[ends]
@@ -52,8 +59,15 @@ def _others(ends: Ints, values: Floats, nodes: int) -> Floats:
     return np.where(dominant, rest, total - values)
 
 
-def _contest(a: Ints, b: Ints, odds: Floats, nodes: int) -> Floats:
-    live = _live(a, b, odds, nodes)
+def _against(ends: Ints, values: Floats, nodes: int, margin: float) -> Floats:
+    """1 + `_others` at half the cost, bounded from above or below by a `margin` for the noise."""
+    rest = (np.bincount(ends, values, nodes) * (1 + margin) + 1).take(ends)
+    rest -= values
+    return np.maximum(rest, 1, out=rest)
+
+
+def _contest(a: Ints, b: Ints, odds: Floats, nodes: int, care: Care) -> Floats:
+    live = _live(a, b, odds, nodes, care.negligible)
     x, y, weights = a[live], b[live], odds[live]
     group = components(nodes, x, y)
     on_left, on_right = np.zeros(nodes, bool), np.zeros(nodes, bool)
@@ -65,7 +79,7 @@ def _contest(a: Ints, b: Ints, odds: Floats, nodes: int) -> Floats:
     exact = (small & ~is_tree)[group[x]]
 
     log_free, live_shift = np.zeros(nodes), np.empty(len(x))
-    for chosen, rounds in ((is_star[group[x]], 1), (~is_star[group[x]] & ~exact, _ROUNDS)):
+    for chosen, rounds in ((is_star[group[x]], 1), (~is_star[group[x]] & ~exact, care.rounds)):
         used, (i, j) = renumber(nodes, x[chosen], y[chosen])
         to_a, to_b = _propagate(i, j, weights[chosen], len(used), rounds)
         rivals = (1 + _others(i, to_a, len(used))) * (1 + _others(j, to_b, len(used)))
@@ -77,22 +91,22 @@ def _contest(a: Ints, b: Ints, odds: Floats, nodes: int) -> Floats:
     shift[live] = live_shift
     summed = np.zeros(len(a), bool)
     summed[live[exact]] = True
-    return _with_exchanges(a, b, odds, shift, summed, nodes)
+    return _with_exchanges(a, b, odds, shift, summed, nodes, care.negligible)
 
 
-def _live(a: Ints, b: Ints, odds: Floats, nodes: int) -> Ints:
+def _live(a: Ints, b: Ints, odds: Floats, nodes: int, negligible: float) -> Ints:
     """The pairs that can matter. Offers from below bound a pair's odds from above, ever more tightly."""
     rows, to_a, to_b = np.arange(len(a)), odds, odds
     for _ in range(_PRUNINGS):
-        to_a, to_b = odds / (1 + _others(b, to_b, nodes)), odds / (1 + _others(a, to_a, nodes))
-        at_a, at_b = 1 + _others(a, to_a, nodes), 1 + _others(b, to_b, nodes)
-        kept = np.flatnonzero(odds > _NEGLIGIBLE * at_a * at_b)
+        to_a, to_b = odds / _against(b, to_b, nodes, _NOISE), odds / _against(a, to_a, nodes, _NOISE)
+        at_a, at_b = _against(a, to_a, nodes, -_NOISE), _against(b, to_b, nodes, -_NOISE)
+        kept = np.flatnonzero(odds > negligible * at_a * at_b)
         rows, a, b, odds = rows[kept], a[kept], b[kept], odds[kept]
         to_a, to_b = odds / at_b[kept], odds / at_a[kept]
     return rows
 
 
-def _with_exchanges(a: Ints, b: Ints, odds: Floats, shift: Floats, summed: Flags, nodes: int) -> Floats:
+def _with_exchanges(a: Ints, b: Ints, odds: Floats, shift: Floats, summed: Flags, nodes: int, negligible: float) -> Floats:
     """Allow for two likely pairs having each other's partners, unless that has been `summed` exactly."""
     final = odds * np.exp2(shift)
     held = np.flatnonzero(final > 1.001)
@@ -103,7 +117,7 @@ def _with_exchanges(a: Ints, b: Ints, odds: Floats, shift: Floats, summed: Flags
     ratio = odds[cross] / odds[first] * final[first] / (1 + final[first])
     best = np.zeros(len(a))
     np.maximum.at(best, first, ratio)
-    kept = np.flatnonzero(ratio * best[second] > _NEGLIGIBLE)
+    kept = np.flatnonzero(ratio * best[second] > negligible)
     key = np.minimum(first, second)[kept] * len(a) + np.maximum(first, second)[kept]
     order = np.argsort(key)
     twice = np.flatnonzero(np.diff(key[order]) == 0)

@@ -16,7 +16,8 @@ from linkspec.linkage.settling import settle
 from linkspec.linkage.uncertainty import Doubt
 
 # From the odds of each candidate pattern, in bits, to the pairs' shifts under one-to-one and labels.
-Resolver = Callable[[Floats, Ints], Cells]
+# It is told which patterns are wanted, and whether the odds are still crude.
+Resolver = Callable[[Floats, Ints, bool], Cells]
 MOST_ITERATIONS = 200  # of the last stage
 
 
@@ -31,16 +32,16 @@ class Fit:
 def fit(evidence: Evidence, prior: Probability | None, resolve: Resolver | None = None) -> Fit:
     em = EM(evidence, prior)
 
-    def hear() -> None:
+    def hear(crude: bool = False) -> None:
         if resolve:
-            em.hear(resolve(em.model().log_odds(em.observed), em.kept))
+            em.hear(resolve(em.model().log_odds(em.observed), em.kept, crude))
 
     # Matches keep the shape that is usual, while the non-matches find theirs.
     for number in range(5):
         for _ in range(3 if number else 2):
             em.step_sizes()
         if not number:
-            hear()
+            hear(crude=True)
         elif not grow(em):
             break
     # Both sides move, and rivals may prove more classes.

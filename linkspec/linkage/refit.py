@@ -39,7 +39,7 @@ def resize(
             model, p=p, non_match=replace(model.non_match, shares=shares(np.append(1 - kin.sum(), kin)))
         )
         if resolve and iteration % 5 == 2:
-            cells = resolve(model.log_odds(observed), kept).topped_up(evidence.candidates.pairs[kept])
+            cells = resolve(model.log_odds(observed), kept, False).topped_up(evidence.candidates.pairs[kept])
             cells = replace(cells, pairs=cells.pairs * scale[cells.pattern])
         matches = np.bincount(
             cells.pattern, cells.pairs * cells.chances(model.log_odds(patterns)), len(pairs)

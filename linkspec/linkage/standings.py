@@ -17,6 +17,7 @@ from linkspec.linkage.pairing import Pairing
 
 # Below these odds, in bits, a pair is too weak to matter to its rivals or to a cluster. It is only counted.
 FLOOR = -12.0
+FIRST_FLOOR = -4.0  # under the crude odds with which a fit starts
 LABEL_BITS = 200.0  # the odds of a labelled match; a labelled non-match has their inverse
 _CELL_RANGE, _CELLS_PER_BIT = 48, 2
 
@@ -55,9 +56,9 @@ class Standings:
     partnered: Floats  # for each scope, the expected number of its left entities that have a partner
 
 
-def contenders(pairs: Pairs, log_odds: Floats, scarcity: Floats) -> Pairs:
-    """Those that are looked at one by one. `log_odds` is by pattern."""
-    return pairs[np.flatnonzero((log_odds >= FLOOR - scarcity.max())[pairs.pattern] | pairs.marked)]
+def contenders(pairs: Pairs, heard: Flags) -> Pairs:
+    """Those that are looked at one by one. `heard` is by pattern."""
+    return pairs[np.flatnonzero(heard[pairs.pattern] | pairs.marked)]
 
 
 def labelled(pairs: Pairs, log_odds: Floats) -> Floats:
@@ -76,7 +77,8 @@ def stand(
 ) -> Standings:
     """`log_odds` is by pattern and `scarcity` by scope. `entity` maps the records of deduplicated sources.
 
-    With `judge` off, the statuses are not worked out. Only `counted` left records add to `partnered`.
+    With `judge` off, the odds are rough and there are no statuses. Only `counted`
+    left records add to `partnered`.
     """
     odds = labelled(pairs, log_odds)
     status = _given(pairs) if judge else None
@@ -103,7 +105,7 @@ def stand(
         counts = None if counts is None else counts[first]
 
     both = pairing.cardinality == "one-to-one"
-    own += assignment.shifts(left, right, own, nodes, both)
+    own += assignment.shifts(left, right, own, nodes, both, assignment.FINE if judge else assignment.ROUGH)
     likely = np.flatnonzero(own > -20 if counts is None else (own > -20) & counts)
     partnered = totals(
         np.zeros(len(likely), int) if scope is None else scope[likely],
