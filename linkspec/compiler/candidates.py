@@ -140,7 +140,9 @@ def _levels(tests: PairTests, component: Component, written: Sequence[Level]) ->
     while run > 0 and _loosens(written[run - 1].test, written[run].test):
         run -= 1
     sql = [tests.level(level.test) for level in written if level.test]
-    levels = []
+    levels, short_cut = [], sql[-1] if run < len(written) - 1 else None
+    if short_cut:
+        sql[-1] = ""  # A pair that gets this far has passed it.
     for number, (level, test) in enumerate(zip(written, sql, strict=True)):
         sides = {1: "", BANDS: "l"}.get(component.levels[number + 1].bands, "lr")
         levels.append(
@@ -148,7 +150,7 @@ def _levels(tests: PairTests, component: Component, written: Sequence[Level]) ->
                 "label": level.label,
                 "line": level.line,
                 "test": test,
-                "short_cut": sql[-1] if number == run < len(written) - 1 else None,
+                "short_cut": short_cut if number == run else None,
                 "start": component.starts[number + 1],
                 "bands": [tests.column(side, Form(component.name, "band")) for side in sides],
             }

@@ -96,6 +96,7 @@ def decisions_step(dialect: Dialect, design: Design, rule: Rule, rivals: bool, b
         statuses=[(int(status), status.name.lower().replace("_", " ")) for status in Status],
         settled=[(int(status), decision.name.lower()) for status, decision in SETTLED.items()],
         sources=design.pairing.sources,
+        pairing=design.pairing,
         blocks=blocks,
         headings=list(level_columns(design).values()),
     )

@@ -87,9 +87,7 @@ class Shard:
 
     def moments_within(self, odds: Odds) -> Floats:
         """The sums of the squared and plain probabilities of pairs inside a source."""
-        chances = self._edges_within(
-            self._owned(contenders(self._pairs, odds.heard)), odds
-        )
+        chances = self._edges_within(self._owned(contenders(self._pairs, odds.heard)), odds)
         return np.array([(chances.probability**2).sum(), chances.probability.sum()])
 
     def cells(self, odds: Odds, patterns: Ints) -> tuple[Cells, Floats, Ints]:

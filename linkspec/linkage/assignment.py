@@ -106,7 +106,9 @@ def _live(a: Ints, b: Ints, odds: Floats, nodes: int, negligible: float) -> Ints
     return rows
 
 
-def _with_exchanges(a: Ints, b: Ints, odds: Floats, shift: Floats, summed: Flags, nodes: int, negligible: float) -> Floats:
+def _with_exchanges(
+    a: Ints, b: Ints, odds: Floats, shift: Floats, summed: Flags, nodes: int, negligible: float
+) -> Floats:
     """Allow for two likely pairs having each other's partners, unless that has been `summed` exactly."""
     final = odds * np.exp2(shift)
     held = np.flatnonzero(final > 1.001)

@@ -26,7 +26,7 @@ USUAL_ERRORS = 0.15
 # matches with one wrong field, so this prior, worth a few pairs, is often what decides.
 _USUAL_LOOKALIKES, _LOOKALIKE_PAIRS = 0.01, 2.0
 _BEATEN = -1.0  # bits
-_MOST_PATTERNS = 20_000
+_MOST_PATTERNS = 12_000
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path, PurePosixPath
 
 NAME = ".linkspec.json"
@@ -27,7 +28,10 @@ def files_in(folder: Path) -> list[str]:
 
 
 def describe(folder: Path) -> Manifest:
-    return {name: None if name == LOG else sha256(folder / name) for name in files_in(folder) if name != NAME}
+    names = [name for name in files_in(folder) if name != NAME]
+    with ThreadPoolExecutor(4) as pool:
+        hashes = pool.map(lambda name: None if name == LOG else sha256(folder / name), names)
+        return dict(zip(names, hashes, strict=True))
 
 
 def write(folder: Path, files: Mapping[str, str | None]) -> None:
