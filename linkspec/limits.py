@@ -24,5 +24,5 @@ MAX_INIT_COLUMNS = 1_000  # of a file given to `init`
 MAX_REVIEW_PAIRS = 50_000  # in one page or workbook
 
 # Candidate pairs: this many, or this many per record, whichever is more. `pairs <=` can raise it.
-CANDIDATE_PAIRS = 50_000_000
-CANDIDATE_PAIRS_PER_RECORD = 50
+CANDIDATE_PAIRS = 100_000_000
+CANDIDATE_PAIRS_PER_RECORD = 100

@@ -26,6 +26,7 @@ from linkspec.jobs.link_records import prepare_records
 from linkspec.jobs.link_summary import summarise
 from linkspec.jobs.workspace import Workspace
 from linkspec.linkage import guard
+from linkspec.linkage.arrays import distinct
 from linkspec.linkage.rule import derive
 
 TABLES = ("links", "review", "clusters", "patterns")
@@ -71,7 +72,8 @@ def link(
     rule = derive(ledger, fit.doubt, evidence.pairs, spec.bounds, spec.choose.method if spec.choose else 1)
 
     codes = [
-        np.union1d(states.codes, evidence.candidates.codes[:, c]) for c, states in enumerate(fit.model.states)
+        np.union1d(states.codes, distinct(evidence.candidates.codes[:, c]))
+        for c, states in enumerate(fit.model.states)
     ]
     engine.run(steps.weights_step(engine.dialect, design, fit.model, codes))
     if not graph.shape.plain:

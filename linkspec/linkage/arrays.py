@@ -37,6 +37,11 @@ def scramble(values: Ints) -> NDArray[np.uint64]:
     return mixed ^ (mixed >> np.uint64(31))
 
 
+def distinct(values: Ints) -> Ints:
+    """Of small whole numbers, in order. Needs no sort."""
+    return np.flatnonzero(np.bincount(values))
+
+
 def distinct_rows(rows: Ints) -> tuple[Ints, Ints]:
     """The distinct rows of a matrix of small whole numbers, in order, and each row's place among them."""
     key = np.zeros(len(rows), np.int64)

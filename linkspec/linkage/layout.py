@@ -15,7 +15,7 @@ from typing import Literal
 import numpy as np
 
 from linkspec.language.spec import Probability
-from linkspec.linkage.arrays import Flags, Floats, Ints
+from linkspec.linkage.arrays import Flags, Floats, Ints, distinct
 
 MISSING = 0
 # Band b of an exact level holds the values that about one record in 4**b has.
@@ -111,11 +111,11 @@ class Layout:
 
     def unpack(self, words: Sequence[Ints]) -> Ints:
         """Patterns as a matrix of codes, a column per component."""
-        columns = [
-            words[word] // multiplier % component.radix
-            for component, (word, multiplier) in zip(self.components, self.places, strict=True)
-        ]
-        return np.stack(columns, axis=1).astype(np.int32)
+        codes = np.empty((len(words[0]), len(self.components)), np.int32, order="F")
+        for c, (component, (word, multiplier)) in enumerate(zip(self.components, self.places, strict=True)):
+            above = words[word] // multiplier
+            codes[:, c] = above - above // component.radix * component.radix  # faster than %
+        return codes
 
 
 class States:
@@ -135,7 +135,7 @@ class States:
         codes = np.array(component.starts)[level] + band
         if component.exact:  # equal values have equal keys
             codes[level == 1] += component.radix - component.starts[-1]
-        known = np.unique(np.concatenate([*map(np.unique, seen), codes[: -len(component.levels)]]))
+        known = np.unique(np.concatenate([*map(distinct, seen), codes[: -len(component.levels)]]))
         spare = np.delete(codes[-len(component.levels) :], component.decode(known)[0])
         # Blocks hide the states in which their keys differ, and those are what the fit must fill in.
         hidden = np.array(component.starts[1 + component.exact : -1] if component.keys else [], int)
@@ -160,4 +160,4 @@ class States:
 
 def index_states(states: Sequence[States], codes: Ints) -> Ints:
     """A matrix of codes as a matrix of states."""
-    return np.stack([part.index(codes[:, c]) for c, part in enumerate(states)], axis=1)
+    return np.stack([part.index(codes[:, c]) for c, part in enumerate(states)]).T

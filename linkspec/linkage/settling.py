@@ -19,21 +19,27 @@ def settle(em: EM, step: Step, most: int, tolerance: float) -> tuple[Expectation
 
     This is SQUAREM (Varadhan and Roland, 2008): two steps show a slow drift, and a leap follows it.
     """
-    last, reach = step(), 2.0
+    last, reach, before = step(), 2.0, None
     for _ in range(most // 3):
-        trail = [em.position()]
-        for _ in range(2):
-            before = step()
-            trail.append(em.position())
+        trail, earlier = [em.position()], before
+        step()
+        trail.append(em.position())
+        before = step()
+        trail.append(em.position())
         length = _length(trail, em.precision(before), reach)
         reach = min(2 * reach, _LONGEST_LEAP) if length == reach else reach
         leap = trail[0] + 2 * length * (trail[1] - trail[0]) + length**2 * _bend(trail)
         em.move_to(trail[2] + np.clip(leap - trail[2], -1, 1))
         last = step()
-        change = np.abs(last.matches - before.matches).sum() + abs(last.total - before.total)
+        # A leap may overshoot each time, and each time be undone.
+        change = min(_change(before, other) for other in (last, earlier) if other)
         if change < tolerance * (last.doubtful + abs(last.total - last.matches.sum()) + 10):
             return last, True
     return last, False
+
+
+def _change(one: Expectation, other: Expectation) -> float:
+    return float(np.abs(one.matches - other.matches).sum()) + abs(one.total - other.total)
 
 
 def _bend(trail: list[Floats]) -> Floats:

@@ -1,4 +1,4 @@
-"""Each command on jobs of several shapes and sizes: `python -m tests.benchmarks.shapes [--records N]… [CASE…]`.
+"""Each command on several shapes of job: `python -m tests.benchmarks.shapes [--records N]… [CASE…]`.
 
 Every figure is a whole process: seconds, and peak MB. Time should grow no faster than records and pairs do.
 """
@@ -15,7 +15,8 @@ from pathlib import Path
 from tests.benchmarks.speed import apart, show
 
 RUN = "run spec.lk --out out"
-FRAMES = "import linkspec, pandas; linkspec.run('spec.lk', sources={n: pandas.read_parquet(n + '.parquet') for n in 'ab'})"
+FRAMES = """import linkspec, pandas
+linkspec.run("spec.lk", sources={name: pandas.read_parquet(f"{name}.parquet") for name in "ab"})"""
 # For each case: the shape of its data, and commands of which the last is timed.
 CASES = {
     "link": ("link", [RUN]),

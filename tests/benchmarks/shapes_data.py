@@ -31,7 +31,8 @@ def extras(shape, person):
         amount = np.exp(np.sin(person * 12.9898) * 5 + 6) * np.random.default_rng(person[0]).normal(
             1, 0.01, records
         )
-        lines = "field amount: number\nblock on postcode, birth_date within 30\nblock on birth_date, amount within 2%"
+        lines = "field amount: number\nblock on postcode, birth_date within 30\n"
+        lines += "block on birth_date, amount within 2%"
         return {"amount": amount.round(2)}, lines
     if shape == "lists":
         return {"tags": words(person, 3, 5 * records, 1, ";")}, "field tags: list\nblock on tags"
