@@ -23,8 +23,9 @@ from linkspec.linkage.region import Region
 USUAL_ERRORS = 0.15
 
 # Twins, or a parent and child of one name, as a share of relatives. Patterns can hardly tell them from
-# matches with one wrong field, so this prior, worth a few pairs, is often what decides.
-_USUAL_LOOKALIKES, _LOOKALIKE_PAIRS = 0.01, 2.0
+# matches with one wrong field, so this prior often decides. It is worth a few pairs, and a share of those
+# that it expects.
+_USUAL_LOOKALIKES, _LOOKALIKE_PAIRS, _LOOKALIKE_SHARE = 0.01, 2.0, 0.05
 _BEATEN = -1.0  # bits
 _MOST_PATTERNS = 12_000
 
@@ -192,7 +193,8 @@ class EM:
             if kin.lookalike is not None:
                 relatives = self.non_match.relatives([table[first:] for table in self.tables], sizes[first:])
                 usual = _USUAL_LOOKALIKES * relatives + 1e-9
-                free = (found[k] + _LOOKALIKE_PAIRS) / (inside[k] + _LOOKALIKE_PAIRS / usual)
+                worth = _LOOKALIKE_PAIRS + _LOOKALIKE_SHARE * usual * inside[k]
+                free = (found[k] + worth) / (inside[k] + worth / usual)
                 sizes[k] = usual if self.hold_lookalikes else free
         self._size_matches(found[:first], inside[:first], shape_matches)
 

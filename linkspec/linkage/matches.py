@@ -13,6 +13,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from linkspec.linkage.arrays import TINY, Floats, shares
+from linkspec.linkage.factors import COMMON
 from linkspec.linkage.margins import Margin
 from linkspec.linkage.priors import obey, usual_levels
 
@@ -24,6 +25,10 @@ _TILT_PAIRS = 30.0  # what a class's starting sloppiness is worth
 _FORM_PAIRS = 30.0  # the common form is worth this many pairs, and a share of the class
 _FIRM, _LOOSE = 1.0, 0.02  # that share, before and after the matches are known
 _MOST_ELSE = 0.5  # a class that fails more of its comparisons than this could not be told from non-matches
+_LEAST_FIRST = 0.4  # nor one whose personal fields agree less than this share as often as the cleanest's do
+# The odds of a gap in any class, over those in the cleanest class or in all pairs. Without a limit, a class
+# forms around one nearly blank record and all its neighbours.
+_MOST_GAPS = 8.0
 
 
 class MatchClasses:
@@ -43,6 +48,9 @@ class MatchClasses:
         self._kind = np.concatenate(kinds)
         moves = np.array([c.shared and c.type != "family_name" for c in components]) & self._loose
         self._moves = moves[owner] & (self._kind != _GAP) & (moves.sum() >= 2)
+
+        personal = [not c.shared and m.chance < COMMON for c, m in zip(components, margins, strict=True)]
+        self._personal = (np.array(personal) & self._loose)[owner]
 
         grades = _GRADES if sum(self._loose) >= 3 else {"all": (1.0, 1.0)}
         places = (False, True) if self._moves.any() else (False,)
@@ -124,6 +132,11 @@ class MatchClasses:
             stayed = self._predict()[~self.moved]
             failing = (stayed @ by_kind[:, _ELSE]) / (stayed @ by_kind[:, _FIRST:_NEUTRAL].sum(axis=1))
             self.tilt[:, _ELSE] *= np.minimum(1, _MOST_ELSE / (1 - _MOST_ELSE) * (1 - failing) / failing)
+        if len(self.tilt) > 1 and self._personal.any():
+            stayed = self._predict()[~self.moved] * self._personal
+            agreeing = stayed @ by_kind[:, _FIRST] / stayed.sum(axis=1)
+            least = _LEAST_FIRST * agreeing.max()
+            self.tilt[:, _FIRST] *= np.maximum(1, least / (1 - least) * (1 - agreeing) / agreeing)
         self.reform()
 
     def reform(self) -> None:
@@ -139,6 +152,10 @@ class MatchClasses:
 
     def _finish(self, c: int, levels: Floats, within: Floats, matches: float) -> Floats:
         margin = self._margins[c]
+        if self._loose[c]:
+            usual = max(margin.missing, levels[0, 0])
+            gaps = np.minimum(levels[:, :1], _MOST_GAPS * usual / (1 + (_MOST_GAPS - 1) * usual))
+            levels = np.concatenate([gaps, shares(levels[:, 1:]) * (1 - gaps)], axis=1)
         table = np.maximum(levels[:, margin.states.level] * within, 1e-30)
         if not self._loose[c]:
             table = margin.with_gaps(table)
