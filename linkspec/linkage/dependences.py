@@ -65,6 +65,9 @@ def grow(em: EM, refuted: Floats | None = None) -> int:
         whatever = (expected[first:] / np.maximum(coarse.shares[c, first:], TINY)).sum(axis=0)
         most = np.where(agrees[:, c] & (personal == 1), np.maximum(most, MOST_LOOKALIKES * whatever), most)
     differs = (personal < len(kin.personal)) | (not kin.personal)
+    if len(kin.personal) == 1:
+        # One personal field cannot outweigh two shared ones, as with a given name that is popular in a town.
+        differs |= (~agrees[:, kin.shared]).sum(axis=1) >= 2
     excess = pairs - as_matches - as_others
     excess *= differs & (excess < most) & (pairs > 3 * as_matches)
     deviance = _deviance(excess, as_matches + as_others)

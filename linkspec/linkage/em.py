@@ -195,7 +195,8 @@ class EM:
                 usual = _USUAL_LOOKALIKES * relatives + 1e-9
                 worth = _LOOKALIKE_PAIRS + _LOOKALIKE_SHARE * usual * inside[k]
                 free = (found[k] + worth) / (inside[k] + worth / usual)
-                sizes[k] = usual if self.hold_lookalikes else free
+                # With no other personal field, they look just like matches.
+                sizes[k] = usual if self.hold_lookalikes or len(self.non_match.personal) == 1 else free
         self._size_matches(found[:first], inside[:first], shape_matches)
 
     def loosened(self, matches: Floats) -> Callable[[], Expectation]:

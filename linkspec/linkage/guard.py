@@ -74,6 +74,13 @@ def _relatives(model: Model, informative: list[int]) -> list[str]:
             "Relatives cannot be told from matches: every field that says much is one that a household "
             "shares. Add a field that differs within a household, such as a given name or a date of birth."
         ]
+    if shared and len(personal) == 1 and personal[0] in shares:
+        lone, agreeing = components[personal[0]], shares[personal[0]][0][0]
+        if lone.type in ("date", "given_name") and agreeing < 0.6:
+            return [
+                f"Relatives or neighbours may have been taken for matches: only `{lone.name}` tells them "
+                f"apart, and just {agreeing:.0%} of the fitted matches agree on it. Add a personal field."
+            ]
     # A field that usually names a person, or most of the personal fields, should usually agree on a match.
     failing = [c for c in personal if c in shares and shares[c][0][-1] > 0.5]
     naming = [c for c in failing if components[c].type in ("given_name", "name")]

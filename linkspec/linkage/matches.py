@@ -29,6 +29,9 @@ _LEAST_FIRST = 0.4  # nor one whose personal fields agree less than this share a
 # The odds of a gap in any class, over those in the cleanest class or in all pairs. Without a limit, a class
 # forms around one nearly blank record and all its neighbours.
 _MOST_GAPS = 8.0
+_MOST_FAILING = 0.5  # of the matches that would pass a field in the cleanest class, unless they moved
+# Where just one field tells a household's members apart, nothing shows how often matches fail it.
+_LONE_FAILING = 0.015  # times a class's odds of an error
 
 
 class MatchClasses:
@@ -51,6 +54,9 @@ class MatchClasses:
 
         personal = [not c.shared and m.chance < COMMON for c, m in zip(components, margins, strict=True)]
         self._personal = (np.array(personal) & self._loose)[owner]
+        telling = [c for c, part in enumerate(components) if personal[c] and part.role == "comparison"]
+        is_household = sum(c.shared for c in components) >= 2
+        self._lone = telling[0] if len(telling) == 1 and is_household else None
 
         grades = _GRADES if sum(self._loose) >= 3 else {"all": (1.0, 1.0)}
         places = (False, True) if self._moves.any() else (False,)
@@ -153,10 +159,20 @@ class MatchClasses:
     def _finish(self, c: int, levels: Floats, within: Floats, matches: float) -> Floats:
         margin = self._margins[c]
         if self._loose[c]:
-            usual = max(margin.missing, levels[0, 0])
-            gaps = np.minimum(levels[:, :1], _MOST_GAPS * usual / (1 + (_MOST_GAPS - 1) * usual))
-            levels = np.concatenate([gaps, shares(levels[:, 1:]) * (1 - gaps)], axis=1)
+            levels = self._restrained(c, levels)
         table = np.maximum(levels[:, margin.states.level] * within, 1e-30)
         if not self._loose[c]:
             table = margin.with_gaps(table)
         return obey(table, margin.states, "m", matches)
+
+    def _restrained(self, c: int, levels: Floats) -> Floats:
+        """Within the limits on gaps and on outright disagreement."""
+        usual = max(self._margins[c].missing, levels[0, 0])
+        gaps = np.minimum(levels[:, :1], _MOST_GAPS * usual / (1 + (_MOST_GAPS - 1) * usual))
+        present = shares(levels[:, 1:])
+        most = _MOST_FAILING + (1 - _MOST_FAILING) * present[0, -1]
+        if c == self._lone:
+            most = _LONE_FAILING * self._tilt_start[self._grade, _ELSE]
+        most = np.where(self.moved & self._part(self._moves, c)[-1], 1, most)
+        failing = np.minimum(present[:, -1], most)[:, None]
+        return np.hstack([gaps, (1 - gaps) * (1 - failing) * shares(present[:, :-1]), (1 - gaps) * failing])

@@ -52,9 +52,8 @@ class NonMatchClasses:
         if len(self.shared) >= 2:
             start = {c: margins[c].table(usual_levels(components[c], 0.3)) for c in self.shared}
             self.classes.append(Kin("household", start))
-            if len(self.personal) >= 2:
-                twinned = [c for c in self.personal if components[c].type in ("date", "given_name")]
-                self.classes += [Kin(f"household, same {components[c].name}", lookalike=c) for c in twinned]
+            twinned = [c for c in self.personal if components[c].type in ("date", "given_name")]
+            self.classes += [Kin(f"household, same {components[c].name}", lookalike=c) for c in twinned]
             places = [c for c in self.shared if components[c].type != "family_name"]
             if 2 <= len(places) < len(self.shared):
                 near = {c: margins[c].table(usual_levels(components[c], 0.6)) for c in places}

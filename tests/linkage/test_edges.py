@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from linkspec.synthetic import Settings, link_tables
+from linkspec.synthetic import Settings, dedupe_table, link_tables
 from linkspec.synthetic.writing import FIELDS
 from tests.linkage.jobs import PEOPLE, pairs, run, with_column
 
@@ -46,6 +46,14 @@ def test_only_fields_that_a_household_shares(two):
         "field surname: family_name\nfield address: address\nfield postcode: postcode\nfield sex: category\n"
     )
     assert "Relatives" in doubt(run(two, "link a, b", shared + "block on postcode"))
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_names_and_addresses_alone_do_not_make_households_the_matches(seed):
+    people = dedupe_table(Settings(records=2_000, cluster_size=1.25, household_size=3, seed=seed))
+    body = PEOPLE.replace("block on birth_date", "compare birth_date never\ncompare sex never")
+    result = run({"a": people}, "dedupe a", body)
+    assert result.ok and result.summary["evaluation"]["f1"] > 0.9
 
 
 def test_no_block_yields_a_pair(two):
