@@ -86,7 +86,7 @@ def link(
     workspace.log("write the tables")
     for table in TABLES:
         workspace.export(table, table, format)
-    keep_bands(workspace)
+    keep_bands(workspace, sum(records.counts))
 
     doubts = (
         guard.doubts(fit.model, evidence, candidates, fitted.lost, saved is None) if fit.doubt.noise else []

@@ -11,6 +11,7 @@ from linkspec.linkage.model import Model
 
 _FEWEST_FIELDS = 3
 _FEWEST_MATCHES = 20
+_PLACES = ("address", "postcode", "place")
 _FIX = "fix m, u and p in the spec, or reuse a fit to larger files with --model"
 
 
@@ -53,7 +54,9 @@ def doubts(model: Model, evidence: Evidence, candidates: Ledger, lost: float, tr
             f"No true matches, or too few to learn from: only {sure:,.0f} pairs stand clearly apart from "
             f"chance. If the files do hold the same entities, add fields or looser blocks, {_FIX}."
         ]
-    return _relatives(model, informative) or _overlap(candidates, found, lost)
+    return _relatives(model, informative, evidence.most_matches < evidence.pairs) or _overlap(
+        candidates, found, lost
+    )
 
 
 def _varies(evidence: Evidence, c: int) -> bool:
@@ -62,7 +65,7 @@ def _varies(evidence: Evidence, c: int) -> bool:
     return bool(totals.pairs.sum() < evidence.pairs * (1 - 1e-9))
 
 
-def _relatives(model: Model, informative: list[int]) -> list[str]:
+def _relatives(model: Model, informative: list[int], rivals: bool) -> list[str]:
     components = model.layout.components
     shares = {c: model.level_shares(c) for c in informative if not components[c].fixed("m")}
     shared = [c for c in shares if components[c].shared]
@@ -74,13 +77,13 @@ def _relatives(model: Model, informative: list[int]) -> list[str]:
             "Relatives cannot be told from matches: every field that says much is one that a household "
             "shares. Add a field that differs within a household, such as a given name or a date of birth."
         ]
-    if shared and len(personal) == 1 and personal[0] in shares:
-        lone, agreeing = components[personal[0]], shares[personal[0]][0][0]
-        if lone.type in ("date", "given_name") and agreeing < 0.6:
-            return [
-                f"Relatives or neighbours may have been taken for matches: only `{lone.name}` tells them "
-                f"apart, and just {agreeing:.0%} of the fitted matches agree on it. Add a personal field."
-            ]
+    only_places = len(shared) > 1 and all(components[c].type in _PLACES for c in shared)
+    lone = components[personal[0]] if len(personal) == 1 else None
+    if only_places and lone and lone.type in ("date", "given_name") and not rivals:
+        return [
+            f"Neighbours cannot be told from matches: beside where people live, only `{lone.name}` says much. "
+            "Add a family name or another personal field, or declare one-to-one if that holds."
+        ]
     # A field that usually names a person, or most of the personal fields, should usually agree on a match.
     failing = [c for c in personal if c in shares and shares[c][0][-1] > 0.5]
     naming = [c for c in failing if components[c].type in ("given_name", "name")]

@@ -53,8 +53,10 @@ class NonMatchClasses:
             start = {c: margins[c].table(usual_levels(components[c], 0.3)) for c in self.shared}
             self.classes.append(Kin("household", start))
             twinned = [c for c in self.personal if components[c].type in ("date", "given_name")]
-            self.classes += [Kin(f"household, same {components[c].name}", lookalike=c) for c in twinned]
             places = [c for c in self.shared if components[c].type != "family_name"]
+            # Their number rests on that of relatives, whom only a family name sets apart from neighbours.
+            if len(self.personal) >= 2 or len(places) < len(self.shared):
+                self.classes += [Kin(f"household, same {components[c].name}", lookalike=c) for c in twinned]
             if 2 <= len(places) < len(self.shared):
                 near = {c: margins[c].table(usual_levels(components[c], 0.6)) for c in places}
                 self.classes.append(Kin("neighbours", near))

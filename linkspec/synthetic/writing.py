@@ -63,12 +63,12 @@ def write_dedupe(folder: Path, settings: Settings, *, format: Format = "csv") ->
     return _write(folder / "dedupe.lk", {"people": dedupe_table(settings)}, "dedupe people", format)
 
 
-def write_example(folder: Path, settings: Settings, *, format: Format = "csv") -> tuple[Path, Path]:
+def write_example(folder: Path, settings: Settings) -> tuple[Path, Path]:
     """Write both forms into a new or empty folder, and return the paths of the two specs."""
     try:
         if folder.exists() and any(folder.iterdir()):
             raise OutputError(f"{folder} already holds files", "name a new or empty folder")
-        return write_link(folder, settings, format=format), write_dedupe(folder, settings, format=format)
+        return write_link(folder, settings), write_dedupe(folder, settings)
     except OSError as error:
         raise OutputError(f"cannot write to {folder}: {error.strerror or error}") from error
 

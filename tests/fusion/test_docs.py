@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from linkspec import limits
-from tests.fusion.test_runs import ROOT, command
+from tests.commands import printed as command
+from tests.fusion.test_runs import ROOT
 
 PAGE = (ROOT / "docs" / "fusion.md").read_text(encoding="utf-8")
 

@@ -13,23 +13,16 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
-from click.testing import CliRunner
 
 import linkspec
-from linkspec.cli import main
 from linkspec.errors import InputError
 from linkspec.synthetic.surveys import write_surveys
+from tests.commands import printed as command
 from tests.fusion.known import fuse, population, spec_for
 
 ROOT = Path(__file__).parents[2]
 LINES = ("table y, z", "correlation u, v", 'impossible y = "0" and z = "3"', "impute into b, a draws 2")
 OPTIONS = {"a": "id id weight w strata stratum cluster psu", "b": "id id weight w", "c": "id id"}
-
-
-def command(*arguments, status=0):
-    result = CliRunner().invoke(main, list(map(str, arguments)))
-    assert result.exit_code == status, result.output
-    return result.output
 
 
 def results(folder):

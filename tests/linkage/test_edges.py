@@ -56,6 +56,11 @@ def test_names_and_addresses_alone_do_not_make_households_the_matches(seed):
     assert result.ok and result.summary["evaluation"]["f1"] > 0.9
 
 
+def test_only_a_given_name_beside_the_address(two):
+    never = "".join(f"compare {field} never\n" for field in ("surname", "birth_date"))
+    assert "Neighbours" in doubt(run(two, "link a, b", PEOPLE + never))
+
+
 def test_no_block_yields_a_pair(two):
     result = run(
         each(two, "side", lambda t: t["id"].to_pylist()), ONE, FIELDS + "field side: code\nblock on side"

@@ -3,10 +3,6 @@
 import csv
 from pathlib import Path
 
-from click.testing import CliRunner
-
-from linkspec.cli import main
-
 DATA = Path(__file__).parents[2] / "specs" / "data"
 PAIR = ("left_source", "left_id", "right_source", "right_id")
 FIELDS = """
@@ -111,10 +107,6 @@ def cluster_of(result):
 def truth_of(folder):
     person = {(s, row["id"]): row["person"] for s in "abcd" for row in read(folder / f"{s}.csv")}
     return lambda names: person[tuple(names[:2])] == person[tuple(names[2:])]
-
-
-def command(*words):
-    return CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False)
 
 
 def sheet_rows(path):

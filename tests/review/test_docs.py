@@ -5,7 +5,7 @@ from pathlib import Path
 
 from linkspec import limits
 from linkspec.report.label_text import PROBLEM_WORDS
-from tests.review.projects import command
+from tests.commands import command
 
 PAGE = (Path(__file__).parents[2] / "docs" / "review.md").read_text(encoding="utf-8")
 

@@ -8,6 +8,7 @@ import pyarrow.csv
 import pytest
 
 import linkspec
+from tests.commands import command
 from tests.review.projects import (
     BLOCKS,
     BOUNDS,
@@ -15,7 +16,6 @@ from tests.review.projects import (
     PAIR,
     TINY_B,
     TWO,
-    command,
     pairs_of,
     people,
     read,

@@ -3,17 +3,8 @@
 import pytest
 
 import linkspec
-from tests.review.projects import (
-    PAIR,
-    cluster_of,
-    command,
-    ids_of,
-    people,
-    read,
-    sheet_rows,
-    tiny,
-    write,
-)
+from tests.commands import command
+from tests.review.projects import PAIR, cluster_of, ids_of, people, read, sheet_rows, tiny, write
 
 
 def run(spec, *rows, header=("left_id", "right_id", "label"), **options):

@@ -5,7 +5,8 @@ import pytest
 import linkspec
 from linkspec.report.clerks.marks import mark
 from tests.browser import chromium, visit
-from tests.review.projects import ODD_NAME, TINY_A, command, ids_of, read, tiny, write
+from tests.commands import command
+from tests.review.projects import ODD_NAME, TINY_A, ids_of, read, tiny, write
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,8 @@ import pytest
 
 import linkspec
 from linkspec import limits
-from tests.review.projects import TINY_A, command, fill_workbook, ids_of, sheet_rows, tiny, write
+from tests.commands import command
+from tests.review.projects import TINY_A, fill_workbook, ids_of, sheet_rows, tiny, write
 
 
 @pytest.fixture

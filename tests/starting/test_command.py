@@ -11,16 +11,11 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from click.testing import CliRunner
 
 import linkspec
-from linkspec.cli import main
 from linkspec.language.parser import keywords
+from tests.commands import command
 from tests.starting.blind import write_csv
-
-
-def command(*arguments):
-    return CliRunner().invoke(main, list(map(str, arguments)))
 
 
 @pytest.fixture

@@ -9,12 +9,11 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 import pytest
-from click.testing import CliRunner
 
 from linkspec.errors import LinkspecError
 from linkspec.synthetic import Settings, dedupe_table, link_tables, many_to_one_tables, write_link
-from linkspec.synthetic.__main__ import main
 from linkspec.synthetic.typos import mistype
+from tests.commands import command
 
 USUAL = Settings(records=30_000)
 CLEAN = replace(USUAL, error_rate=0, gap_rate=0, mover_rate=0, renamed_rate=0)
@@ -210,10 +209,10 @@ def contents(folder):
 
 
 def test_the_same_seed_gives_the_same_bytes_in_another_process(tmp_path):
-    arguments = [sys.executable, "-m", "linkspec.synthetic", tmp_path / "first", "--seed", "5"]
+    arguments = [sys.executable, "-m", "linkspec", "example", tmp_path / "first", "--seed", "5"]
     subprocess.run(arguments, check=True, env={**os.environ, "PYTHONHASHSEED": "123"})
     for name, seed in (("again", "5"), ("other", "6")):
-        assert CliRunner().invoke(main, [str(tmp_path / name), "--seed", seed]).exit_code == 0
+        assert command("example", tmp_path / name, "--seed", seed).exit_code == 0
     assert sorted(contents(tmp_path / "first")) == ["a.csv", "b.csv", "dedupe.lk", "link.lk", "people.csv"]
     assert contents(tmp_path / "first") == contents(tmp_path / "again") != contents(tmp_path / "other")
 
@@ -229,7 +228,7 @@ def test_csv_and_parquet_hold_the_same_table(tmp_path):
 def test_the_command_overwrites_nothing(tmp_path):
     (tmp_path / "people.csv").write_text("mine")
     for target, message in ((tmp_path, "already holds files"), (tmp_path / "people.csv", "cannot write")):
-        result = CliRunner().invoke(main, [str(target)])
+        result = command("example", target)
         assert (result.exit_code, message in result.output) == (2, True)
     assert contents(tmp_path) == {"people.csv": b"mine"}
 
