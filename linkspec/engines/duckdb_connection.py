@@ -44,12 +44,17 @@ def connect(
             "python_enable_replacements": False,
             "temp_directory": str(spill or ""),
             **({"threads": resources.threads} if resources.threads else {}),
-            **({"memory_limit": f"{resources.memory}B"} if resources.memory else {}),
+            **({"memory_limit": f"{_own_share(resources.memory)}B"} if resources.memory else {}),
         },
     )
     allowed = None if files is None else _spellings(files)
     connection.execute(dialect("duckdb").render("engine/lock", files=allowed, folders=_spellings(folders)))
     return connection
+
+
+def _own_share(memory: int) -> int:
+    """Half of a large limit is left for the arrays of pairs, which cannot spill."""
+    return max(memory // 2, min(memory, 10**9))
 
 
 def _spellings(paths: Iterable[Path]) -> list[str]:

@@ -54,9 +54,8 @@ def doubts(model: Model, evidence: Evidence, candidates: Ledger, lost: float, tr
             f"No true matches, or too few to learn from: only {sure:,.0f} pairs stand clearly apart from "
             f"chance. If the files do hold the same entities, add fields or looser blocks, {_FIX}."
         ]
-    return _relatives(model, informative, evidence.most_matches < evidence.pairs) or _overlap(
-        candidates, found, lost
-    )
+    rivals = evidence.most_matches < evidence.pairs
+    return _relatives(model, informative, rivals) or _overlap(candidates, found, lost)
 
 
 def _varies(evidence: Evidence, c: int) -> bool:
@@ -81,8 +80,8 @@ def _relatives(model: Model, informative: list[int], rivals: bool) -> list[str]:
     lone = components[personal[0]] if len(personal) == 1 else None
     if only_places and lone and lone.type in ("date", "given_name") and not rivals:
         return [
-            f"Neighbours cannot be told from matches: beside where people live, only `{lone.name}` says much. "
-            "Add a family name or another personal field, or declare one-to-one if that holds."
+            f"Neighbours cannot be told from matches: beside where people live, only `{lone.name}` says "
+            "much. Add a family name or another personal field, or declare one-to-one if that holds."
         ]
     # A field that usually names a person, or most of the personal fields, should usually agree on a match.
     failing = [c for c in personal if c in shares and shares[c][0][-1] > 0.5]

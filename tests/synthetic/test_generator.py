@@ -227,7 +227,10 @@ def test_csv_and_parquet_hold_the_same_table(tmp_path):
 
 def test_the_command_overwrites_nothing(tmp_path):
     (tmp_path / "people.csv").write_text("mine")
-    for target, message in ((tmp_path, "already holds files"), (tmp_path / "people.csv", "cannot write")):
+    for target, message in (
+        (tmp_path, "already holds files"),
+        (tmp_path / "people.csv" / "in", "cannot write"),
+    ):
         result = command("example", target)
         assert (result.exit_code, message in result.output) == (2, True)
     assert contents(tmp_path) == {"people.csv": b"mine"}
