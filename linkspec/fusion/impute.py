@@ -15,6 +15,7 @@ from scipy.special import ndtr, ndtri
 
 from linkspec.fusion.data import MISSING, Flags, Floats, Ints, Rule, Variable, ravel
 from linkspec.fusion.network import Network, Regression, Table
+from linkspec.linkage.arrays import scramble
 
 Keys = NDArray[np.uint64]
 Wanted = Mapping[int, Flags]  # for each field, the rows in which it is to be drawn
@@ -60,10 +61,7 @@ class Records:
 def mixed(keys: Keys, *numbers: int) -> Keys:
     """SplitMix64, once for each of `numbers`."""
     for number in numbers:
-        keys = keys + np.uint64((number + 1) * 0x9E3779B97F4A7C15 % 2**64)
-        keys = (keys ^ (keys >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-        keys = (keys ^ (keys >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-        keys ^= keys >> np.uint64(31)
+        keys = scramble(keys + np.uint64(number * 0x9E3779B97F4A7C15 % 2**64))
     return keys
 
 

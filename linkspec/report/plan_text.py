@@ -15,11 +15,13 @@ _SHOWN_SCHEMES = 15
 _WIDEST = 40  # characters of a value, or of a scheme's names before numbers stand for them
 
 
-def blocking_lines(blocking: Mapping[str, Any]) -> list[str]:
+def blocking_lines(blocking: Mapping[str, Any], reused: bool = False) -> list[str]:
     """Nothing for blocks that were simply declared."""
     if blocking["how"] == "declared":
         return []
-    if blocking["how"] == "searched":
+    if reused:
+        heading = "Used the model's blocks:"
+    elif blocking["how"] == "searched":
         heading = f"Searched for blocks, aiming at {_omega(blocking)}. To keep them, paste into the spec:"
     else:
         declared = plural(len(blocking["blocks"]), "block")

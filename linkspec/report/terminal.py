@@ -13,7 +13,7 @@ def summary_lines(summary: Mapping[str, Any]) -> list[str]:
     from linkspec.report.plan_text import blocking_lines
 
     lines = _linkage(summary) if "job" in summary else []
-    lines += blocking_lines(summary["blocking"]) if "blocking" in summary else []
+    lines += blocking_lines(summary["blocking"], summary["fit"]["reused"]) if "blocking" in summary else []
     if "labels" in summary:
         from linkspec.report.label_text import label_lines
 
