@@ -1,6 +1,6 @@
 """One local session for all these tests. Under pytest-xdist they stay together on one worker."""
 
-from contextlib import closing
+from contextlib import ExitStack, chdir, closing
 from pathlib import Path
 
 import pytest
@@ -20,12 +20,14 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture(scope="session")
-def spark():
-    with pytest.MonkeyPatch.context() as patch:
+def spark(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch, ExitStack() as stack:
         # Jobs this short never earn back the time of Java's optimising compiler.
         patch.setenv("SPARK_SUBMIT_OPTS", "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m")
-        with private_session(SparkChoice("local[2]"), Resources(), {}) as session:
-            yield session
+        # A local catalog is kept in the folder where Java starts.
+        with chdir(tmp_path_factory.mktemp("java")):
+            session = stack.enter_context(private_session(SparkChoice("local[2]"), Resources(), {}))
+        yield session
 
 
 @pytest.fixture(scope="module")
