@@ -41,6 +41,8 @@ def summarise(
     estimates = estimate(fitted.ledger, fitted.fit.doubt, evidence.pairs, rule)
     # Labelled matches can be disputed too.
     accepted = np.isin(candidates.status, [Status.ACCEPTED, Status.DISPUTED]) & bool(spec.accepts)
+    matches = estimates.counts["matches"].value
+    false_pairs = max(clusters.false_pairs, clusters.pairs - matches)
     return {
         "job": {
             "kind": "link" if spec.link else "dedupe",
@@ -68,10 +70,8 @@ def summarise(
             "pairs": clusters.pairs,
             "pairs_added": clusters.pairs - clusters.links_kept,
             "links_dropped": links - clusters.links_kept,
-            "expected_false_pairs": clusters.false_pairs,
-            "expected_missed_pairs": max(
-                estimates.counts["matches"].value - clusters.pairs + clusters.false_pairs, 0.0
-            ),
+            "expected_false_pairs": false_pairs,
+            "expected_missed_pairs": max(matches - clusters.pairs + false_pairs, 0.0),
         },
         "fit": {
             "p": model.p,

@@ -19,7 +19,9 @@ def run_both(spec, spark, folder, **settings):
     return result
 
 
-@pytest.mark.parametrize("name", ["fake", "febrl3", "febrl4", "essnet", "historical", "transactions", "survey"])
+@pytest.mark.parametrize(
+    "name", ["fake", "febrl3", "febrl4", "essnet", "historical", "transactions", "survey"]
+)
 def test_public_specs(name, public_data, spark, tmp_path):
     run_both(public_data.parent / "specs" / f"{name}.lk", spark, tmp_path)
 
