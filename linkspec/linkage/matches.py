@@ -15,7 +15,7 @@ import numpy as np
 from linkspec.linkage.arrays import TINY, Floats, shares
 from linkspec.linkage.factors import COMMON
 from linkspec.linkage.margins import Margin
-from linkspec.linkage.priors import obey, usual_levels
+from linkspec.linkage.priors import limited_gaps, obey, usual_levels
 
 _GAP, _FIRST, _NEAR, _ELSE, _NEUTRAL = range(5)
 _GRADES = {"clean": (0.55, 0.4), "average": (0.35, 2.0), "sloppy": (0.1, 7.0)}  # share, and odds of an error
@@ -26,9 +26,6 @@ _FORM_PAIRS = 30.0  # the common form is worth this many pairs, and a share of t
 _FIRM, _LOOSE = 1.0, 0.02  # that share, before and after the matches are known
 _MOST_ELSE = 0.5  # a class that fails more of its comparisons than this could not be told from non-matches
 _LEAST_FIRST = 0.4  # nor one whose personal fields agree less than this share as often as the cleanest's do
-# The odds of a gap in any class, over those in the cleanest class or in all pairs. Without a limit, a class
-# forms around one nearly blank record and all its neighbours.
-_MOST_GAPS = 8.0
 _MOST_FAILING = 0.5  # of the matches that would pass a field in the cleanest class, unless they moved
 # Where just one field tells a household's members apart, nothing shows how often matches fail it.
 _LONE_FAILING = 0.015  # times a class's odds of an error
@@ -158,7 +155,7 @@ class MatchClasses:
 
     def _finish(self, c: int, levels: Floats, within: Floats, matches: float) -> Floats:
         margin = self._margins[c]
-        if self._loose[c]:
+        if self._loose[c] and self._form_share == _FIRM:
             levels = self._restrained(c, levels)
         table = np.maximum(levels[:, margin.states.level] * within, 1e-30)
         if not self._loose[c]:
@@ -166,9 +163,8 @@ class MatchClasses:
         return obey(table, margin.states, "m", matches)
 
     def _restrained(self, c: int, levels: Floats) -> Floats:
-        """Within the limits on gaps and on outright disagreement."""
-        usual = max(self._margins[c].missing, levels[0, 0])
-        gaps = np.minimum(levels[:, :1], _MOST_GAPS * usual / (1 + (_MOST_GAPS - 1) * usual))
+        """Within the limits on gaps and on outright disagreement, while the matches can still drift."""
+        gaps = limited_gaps(levels[:, :1], self._margins[c].missing)
         present = shares(levels[:, 1:])
         most = _MOST_FAILING + (1 - _MOST_FAILING) * present[0, -1]
         if c == self._lone:

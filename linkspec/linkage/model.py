@@ -10,6 +10,7 @@ import numpy as np
 from linkspec.linkage.arrays import TINY, Floats, Ints, shares
 from linkspec.linkage.layout import Layout, States, index_states
 from linkspec.linkage.mixture import Mixture
+from linkspec.linkage.priors import limited_gaps
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,8 @@ class Model:
         """`match` without the evidence that a weight leaves out.
 
         The pair of sources belongs to the prior. A level with fixed m and u weighs just m/u, whatever
-        keys agree; and when all are fixed, fields that are only blocked on weigh nothing.
+        keys agree; and when all are fixed, fields that are only blocked on weigh nothing. A gap can weigh
+        only so much.
         """
         tables = list(self.match.tables)
         for c, states in enumerate(self.states):
@@ -74,6 +76,9 @@ class Model:
                 within = u / np.maximum(u @ states.to_level, TINY)[states.level]
                 flat = (tables[c] @ states.to_level)[:, states.level] * within
                 tables[c] = np.where(np.array(fixed)[states.level], flat, tables[c])
+                gaps = np.maximum(tables[c] @ ~states.present, TINY)[:, None]
+                kept = limited_gaps(gaps, float(u @ ~states.present)) / gaps
+                tables[c] = np.where(states.present, tables[c], tables[c] * kept)
         return replace(self.match, tables=tuple(tables))
 
     def level_shares(self, component: int) -> tuple[Floats, Floats]:

@@ -10,6 +10,17 @@ from linkspec.language.spec import Probability
 from linkspec.linkage.arrays import TINY, Floats, shares
 from linkspec.linkage.layout import Component, States
 
+_MOST_GAPS = 8.0
+
+
+def limited_gaps(gaps: Floats, overall: float) -> Floats:
+    """Each class's share of gaps, with odds at most a few times those of the first class or of all pairs.
+
+    Without a limit, a nearly blank record would match all its neighbours by its gaps alone.
+    """
+    usual = max(overall, float(gaps.flat[0]))
+    return np.minimum(gaps, _MOST_GAPS * usual / (1 + (_MOST_GAPS - 1) * usual))
+
 
 def usual_levels(component: Component, errors: float) -> Floats:
     """A guess at m, `missing` aside: `errors` miss the first level, and a third of those miss all."""

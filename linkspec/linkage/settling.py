@@ -48,4 +48,5 @@ def _bend(trail: list[Floats]) -> Floats:
 
 def _length(trail: list[Floats], weights: Floats, reach: float) -> float:
     ratio = np.sum(weights * (trail[1] - trail[0]) ** 2) / (np.sum(weights * _bend(trail) ** 2) + TINY)
-    return min(max(float(np.sqrt(ratio)), 1), reach)
+    # A length of ½ lands between two positions that the steps swing between.
+    return min(max(float(np.sqrt(ratio)), 0.5), reach)
