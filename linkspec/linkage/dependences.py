@@ -17,7 +17,7 @@ from linkspec.linkage.non_matches import MOST_LOOKALIKES, Kin
 _OTHER, _NEAR, _FIRST = range(3)
 _DEVIANCE = 25.0  # that an excess must reach, about five standard errors
 _LEAST_EXCESS = 0.2  # as a share of what was expected
-_MOST_AFFINITY = 10.0  # how many times more often than chance different people may agree on a personal field
+_MOST_AFFINITY = 30.0  # how many times more often than chance different people may agree on a personal field
 _AT_ONCE = 4
 _MOST_CLASSES = 20
 

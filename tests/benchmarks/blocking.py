@@ -88,6 +88,7 @@ def households(records):
         spec = write_link(Path(folder), Settings(records=records), format="parquet")
         written = run("six two-field blocks", spec)
         found = run(f"pairs <= {written.pairs}", spec, [], f"pairs <= {written.pairs}")
+        run(f"pairs <= {20 * records}", spec, [], f"pairs <= {20 * records}")
         default = run("no bound", spec, [])
         pasted = run("those blocks, pasted in", spec, default.lines)
     return {
