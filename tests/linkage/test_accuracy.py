@@ -2,6 +2,7 @@
 
 import pytest
 
+import linkspec
 from tests.benchmarks import accuracy, honesty
 
 LEAST_F1 = {
@@ -22,6 +23,15 @@ def test_accuracy_and_estimates_on_public_data(public_data, name):
     assert summary["ok"] and accuracy.f1(summary) >= LEAST_F1[name]
     for count in ("false_links", "missed_links"):
         assert honesty.is_near(summary["expected"][count], summary["evaluation"][count])
+
+
+def test_inherited_names_are_not_taken_for_matches_inside_searched_blocks(public_data):
+    written = (public_data.parent / "specs" / "historical.lk").read_text(encoding="utf-8")
+    spec = written.partition("block on")[0] + "errors { pairs <= 450741 }"
+    summary = linkspec.run(spec, sources={"people": public_data / "historical_50k.parquet"}).summary
+    truth = summary["evaluation"]
+    assert summary["ok"] and accuracy.f1(summary) > 0.9
+    assert truth["missed_by_blocking"] <= 0.25 * truth["matches"]
 
 
 def test_claims_are_true_over_seeded_populations():
