@@ -166,6 +166,7 @@ def _local_settings(threads: int, cleanup: ExitStack) -> dict[str, str]:
         "spark.driver.host": _LOOPBACK,
         "spark.driver.bindAddress": _LOOPBACK,
         "spark.ui.enabled": "false",
+        "spark.sql.ui.retainedExecutions": "20",
         "spark.local.dir": str(scratch.path),
         "spark.driver.memory": f"{max(threads, 2) * _MEBIBYTES_A_THREAD}m",
         "spark.driver.defaultJavaOptions": f"{_JAVA_OPTIONS} -Dlog4j2.configurationFile={log.as_uri()}",

@@ -26,7 +26,9 @@ def spark(tmp_path_factory):
         patch.setenv("SPARK_SUBMIT_OPTS", "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m")
         # A local catalog is kept in the folder where Java starts.
         with chdir(tmp_path_factory.mktemp("java")):
-            session = stack.enter_context(private_session(SparkChoice("local[2]"), Resources(), {}))
+            session = stack.enter_context(
+                private_session(SparkChoice("local[2]"), Resources(memory=3 << 30), {})
+            )
         yield session
 
 
