@@ -36,11 +36,21 @@ def text_of(page):
         ("docs/outputs.md", 2),
         ("docs/generator.md", 2),
         ("docs/review.md", 6),
-        ("docs/fusion.md", 4),
     ],
 )
 def test_the_examples(beside_the_specs, page, examples):
     assert run_examples(page)[0] == examples
+
+
+def test_the_examples_of_statistical_matching(beside_the_specs):
+    count, names = run_examples("docs/fusion.md")
+    assert count == 4
+    assert names["table"]["probability"].sum() == pytest.approx(1)
+    assert 0 < names["error"] < names["estimate"] / 10
+    page = text_of("fusion.md")
+    shown = re.findall(r"^```lk\n(.*?)^```", page, re.DOTALL | re.MULTILINE)
+    specs = [Path(path).read_text(encoding="utf-8") for path in re.findall(r"\$ linkspec run (\S+)", page)]
+    assert len(specs) == 2 and all(any(part in spec for part in shown) for spec in specs)
 
 
 def test_the_ci_recipe(beside_the_specs):

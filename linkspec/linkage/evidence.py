@@ -51,6 +51,11 @@ class Evidence:
     most_matches: float  # what one-to-one or many-to-one allows
     within: bool = False  # whether records of one source are paired
 
+    @property
+    def has_rivals(self) -> bool:
+        """Whether one pair's being a match can rule out another's."""
+        return self.most_matches < self.pairs
+
 
 @dataclass(frozen=True)
 class Cells:

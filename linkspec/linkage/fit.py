@@ -63,7 +63,7 @@ def _doubt(em: EM) -> Doubt:
     """The sizes are those with which intervals covered the truth on generated and on public data."""
     evidence = em.evidence
     # Without one-to-one, no rival exposes a twin or a namesake.
-    bits = 1.0 if evidence.most_matches < evidence.pairs else 1.6
+    bits = 1.0 if evidence.has_rivals else 1.6
     # Nothing shows how often matches differ on a field that every block needs, or how many have moved
     # if every block needs the address.
     needed = set.intersection(*({term.component for term in terms} for terms in evidence.scheme))

@@ -54,8 +54,7 @@ def doubts(model: Model, evidence: Evidence, candidates: Ledger, lost: float, tr
             f"No true matches, or too few to learn from: only {sure:,.0f} pairs stand clearly apart from "
             f"chance. If the files do hold the same entities, add fields or looser blocks, {_FIX}."
         ]
-    rivals = evidence.most_matches < evidence.pairs
-    return _relatives(model, informative, rivals) or _overlap(candidates, found, lost)
+    return _relatives(model, informative, evidence.has_rivals) or _overlap(candidates, found, lost)
 
 
 def _varies(evidence: Evidence, c: int) -> bool:
